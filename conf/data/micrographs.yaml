@@ -1,0 +1,11 @@
+path: null # class/ or class/specimen/ folders, or a listing; null is the synthetic set
+target: null # the listing's columns, if not named label, group and fold
+group: null
+fold: null
+group_pattern: null # such as SPECIMEN_* for A7_field3.tif
+properties: null # a table of one property by class
+synthetic:
+  specimens: 3 # of each class
+  fields: 2 # of each specimen
+  height: 240
+  width: 288

@@ -1,0 +1,39 @@
+defaults:
+  - writes_nothing
+  - _self_
+  - data: micrographs
+  - model: fusion
+  - trainer: auto
+  - experiment: uhtc_fusion
+
+name: ${hydra:runtime.choices.experiment}
+folds: 3 # 0 skips evaluation; a listing's own folds win
+protocol: grouped # paper adds the paper's own, optimistic split
+save_model: true # false only evaluates
+seed: 0
+
+hydra:
+  run:
+    dir: outputs/${hydra.runtime.choices.experiment}-${now:%Y%m%d-%H%M%S}-${random_suffix:}
+  sweep:
+    dir: outputs/sweep-${now:%Y%m%d-%H%M%S}-${random_suffix:}
+  help:
+    template: |
+      Train and score a model: matdl-train experiment=NAME [data.path=PATH] [key=value ...]
+
+      Experiments. Without data.path they run on synthetic data.
+        uhtc_fusion        classify micrographs from patches and their fractal features
+        uhtc_fusion_paper  the same with the paper's recipe and split; hours on a CPU
+        uhtc_o_resnet      the patch branch alone
+        uhtc_f_resnet      the fractal branch alone
+
+      Common settings
+        data.path=PATH                 class/ or class/specimen/ folders, or a listing
+        data.group_pattern=SPECIMEN_*  take the specimen from each file's name
+        data.properties=FILE           a property of each class
+        folds=3                        0 skips evaluation
+        seed=0
+        trainer=auto                   or cpu, gpu, ddp
+        hydra.run.dir=DIR              the run folder; by default a new one under outputs/
+
+      Add --cfg job to see every setting.

@@ -1,0 +1,3 @@
+accelerator: auto
+devices: 2
+precision: auto

@@ -1,0 +1,97 @@
+"""What the commands share: Hydra's start, and turning a user's error into one line."""
+
+import logging
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from secrets import token_hex
+from typing import Any, NoReturn
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+
+from matdl.errors import UserError, suggest
+from matdl.progress import log
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the configs inside the package, and a checkout beside it.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+def run_command(config_name: str, job: Callable[[dict[str, Any]], None]) -> None:
+    """Compose ``conf/<config_name>.yaml`` with the command line, and give ``job`` plain values."""
+    # Hydra then raises its errors instead of printing them.
+    os.environ["HYDRA_FULL_ERROR"] = "1"
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    OmegaConf.register_new_resolver(
+        "random_suffix", lambda: token_hex(3), use_cache=True, replace=True
+    )
+    log.handlers[:] = [logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    # These report at length what matdl's own line says.
+    for name in ("tifffile", "imagecodecs", "timm"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")
+
+    @hydra.main(str(CONF), config_name, version_base="1.3")
+    def main(config: DictConfig) -> None:
+        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        job(values)
+
+    try:
+        main()
+    except UserError as error:
+        _fail(str(error))
+    except (HydraException, OmegaConfBaseException) as error:
+        _fail(_explain(error, config_name))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}; check the path, its permissions and free space.")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def run_directory() -> Path:
+    """The folder that Hydra has chosen, and made, for this job."""
+    return Path(HydraConfig.get().runtime.output_dir)
+
+
+def _fail(message: str) -> NoReturn:
+    # Further ranks meet the same error as the first.
+    if os.environ.get("LOCAL_RANK", "0") == "0":
+        print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(2)
+
+
+def _explain(error: Exception, config_name: str) -> str:
+    text = str(error)
+    if isinstance(error, MissingMandatoryValue):
+        return f"{error.full_key} is not set; add {error.full_key}=... (see --help)."
+    if isinstance(error, MissingConfigException) and error.options:
+        group, _, name = (error.missing_cfg_file or "").rpartition("/")
+        return f"There is no {group} {name}; {suggest(name, error.options)}"
+    if isinstance(error, OverrideParseException):
+        key, equals, value = error.override.partition("=")
+        if not equals:
+            return f"Cannot read {key}; settings are written as key=value (see --help)."
+        return f"Cannot read {error.override}; put the value in two quotes: \"{key}='{value}'\"."
+    if unknown := re.match(r"Could not override '(.+?)'", text):
+        return f"There is no setting {unknown[1]}; {suggest(unknown[1], _keys(config_name))}"
+    return text.splitlines()[0]
+
+
+def _keys(config_name: str) -> list[str]:
+    def below(values: Any, prefix: str) -> list[str]:
+        if not isinstance(values, dict):
+            return [prefix[:-1]]
+        return [key for name, own in values.items() for key in below(own, f"{prefix}{name}.")]
+
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        keys = below(OmegaConf.to_container(hydra.compose(config_name)), "")
+    return [*keys, "experiment"] if config_name == "train" else keys

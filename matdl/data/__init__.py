@@ -1,0 +1,1 @@
+"""Samples, groups and patches, without torch."""

@@ -1,0 +1,112 @@
+"""Which image files there are, and each one's class, specimen and fold."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from matdl.data.labels import unify
+from matdl.errors import UserError
+from matdl.io.images import SUFFIXES, find_images
+from matdl.io.tables import column_key, find_column, read_cells, require_column
+
+FILE_COLUMNS = ("file", "filename", "file_name", "image", "path")
+LABEL_COLUMNS = ("label", "class")
+GROUP_COLUMNS = ("group", "specimen", "specimen_id")
+SPECIMEN = "SPECIMEN"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One image file. Text that is not known is empty, and ``fold`` is None without fixed folds."""
+
+    id: str
+    path: Path
+    label: str = ""
+    specimen: str = ""
+    fold: str | None = None
+    # The listing's row, for messages.
+    row: int | None = None
+
+
+def catalogue(
+    path: Path,
+    target: str | None = None,
+    group: str | None = None,
+    fold: str | None = None,
+    group_pattern: str | None = None,
+) -> list[Entry]:
+    """The entries of one image, of a folder (``class/`` or ``class/specimen/``) or of a listing."""
+    if not path.exists():
+        raise UserError(f"{path}: no such file or folder; check the path.")
+    if path.is_file() and path.suffix.lower() not in SUFFIXES:
+        entries = _from_listing(path, target, group, fold)
+    elif target or group or fold:
+        raise UserError(
+            f"{path}: is not a listing, so it has no column {target or group or fold}; give a CSV "
+            "listing, or name specimens by class/specimen/ folders or data.group_pattern."
+        )
+    else:
+        entries = _from_folder(path) if path.is_dir() else [Entry(path.name, path)]
+    specimens = [_match(e, group_pattern) if group_pattern else e.specimen for e in entries]
+    labels = unify(entry.label for entry in entries)
+    return [
+        replace(entry, label=label, specimen=specimen)
+        for entry, label, specimen in zip(entries, labels, unify(specimens), strict=True)
+    ]
+
+
+def _from_folder(folder: Path) -> list[Entry]:
+    entries = []
+    for file in find_images(folder):
+        relative = file.relative_to(folder)
+        label, specimen, *_ = (*relative.parts[:-1], "", "")
+        entries.append(Entry(relative.as_posix(), file, label, specimen))
+    return entries
+
+
+def _from_listing(
+    path: Path, target: str | None, group: str | None, fold: str | None
+) -> list[Entry]:
+    cells = read_cells(
+        path,
+        lambda row: any(column_key(cell) in FILE_COLUMNS for cell in row),
+        "a column named file, and for training one named label",
+    )
+
+    def column(chosen: str | None, setting: str, usual: tuple[str, ...]) -> list[str] | None:
+        if chosen:
+            return list(cells[require_column(path, cells, chosen, setting)])
+        name = find_column(path, cells, usual)
+        return list(cells[name]) if name else None
+
+    blank = [""] * len(cells)
+    files = column(None, "file", FILE_COLUMNS) or blank
+    labels = column(target, "data.target", LABEL_COLUMNS) or blank
+    specimens = column(group, "data.group", GROUP_COLUMNS) or blank
+    folds = unify(column(fold, "data.fold", ("fold",)) or blank)
+    entries = []
+    for i, row in enumerate(cells.index):
+        name = files[i].replace("\\", "/")
+        if not name or not (path.parent / name).is_file():
+            raise UserError(
+                f"{path}, row {row}: there is no image {name!r}; "
+                "give each file's path from the listing's folder, or remove the row."
+            )
+        own_fold = folds[i] if any(folds) else None
+        entries.append(Entry(name, path.parent / name, labels[i], specimens[i], own_fold, row))
+    return entries
+
+
+def _match(entry: Entry, pattern: str) -> str:
+    """The part of a file's name that stands where the pattern says SPECIMEN."""
+    example = f"as in data.group_pattern={SPECIMEN}_* for A7_field3.tif"
+    if pattern.count(SPECIMEN) != 1:
+        raise UserError(f"data.group_pattern must contain {SPECIMEN} once, {example}.")
+    expression = re.escape(pattern).replace(r"\*", ".*?").replace(SPECIMEN, "(.+?)")
+    for name in (entry.path.stem, entry.path.name):
+        if match := re.fullmatch(expression, name, re.IGNORECASE):
+            return match[1]
+    raise UserError(
+        f"{entry.path}: its name does not fit data.group_pattern={pattern}; "
+        f"rename it or change the pattern, {example}."
+    )

@@ -1,0 +1,122 @@
+"""A labelled set of micrographs, read and checked before any training starts."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+from matdl.data.catalogue import Entry
+from matdl.data.labels import in_natural_order
+from matdl.errors import UserError
+from matdl.io.images import Pixels, pixel_digest, read_image
+from matdl.progress import progress
+
+MAX_CLASSES = 100
+# Training holds every pixel in memory, in three to four bytes a channel.
+MAX_TOTAL_PIXELS = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Micrograph:
+    id: str
+    label: str
+    specimen: str
+    fold: str | None
+    pixels: Pixels
+
+    @cached_property
+    def digest(self) -> str:
+        return pixel_digest(self.pixels)
+
+
+@dataclass(frozen=True)
+class Micrographs:
+    items: list[Micrograph]
+    synthetic: bool = False
+    # What the reader of the report should know about the files.
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return in_natural_order(item.label for item in self.items)
+
+    @property
+    def channels(self) -> int:
+        return 3 if any(item.pixels.ndim == 3 for item in self.items) else 1
+
+    @property
+    def digest(self) -> str:
+        facts = [(m.id, m.label, m.specimen, m.fold, m.digest) for m in self.items]
+        return sha256(json.dumps(facts).encode()).hexdigest()
+
+
+def check_size(name: object, pixels: Pixels, patch_size: int, remedy: str) -> None:
+    height, width = pixels.shape[:2]
+    if min(height, width) < patch_size:
+        raise UserError(
+            f"{name}: is {width} x {height} pixels, smaller than one patch of "
+            f"{patch_size} x {patch_size}; {remedy}."
+        )
+
+
+def read_micrographs(source: Path, entries: Sequence[Entry], patch_size: int) -> Micrographs:
+    _check_names(source, entries)
+    kept: dict[str, Micrograph] = {}
+    notes = []
+    total = 0
+    for entry in progress(entries, "Reading", "image"):
+        pixels = read_image(entry.path).pixels
+        check_size(entry.path, pixels, patch_size, "remove it or lower model.patch_size")
+        if pixels.min() == pixels.max():
+            raise UserError(f"{entry.path}: is blank; remove it.")
+        total += pixels.size
+        if total > MAX_TOTAL_PIXELS:
+            raise UserError(
+                f"{source}: has over {MAX_TOTAL_PIXELS:,} pixel values in all; "
+                "scale the images down or use fewer."
+            )
+        item = Micrograph(entry.id, entry.label, entry.specimen, entry.fold, pixels)
+        first = kept.setdefault(item.digest, item)
+        if first is item:
+            continue
+        for kind, one, other in (
+            ("labels", first.label, item.label),
+            ("specimens", first.specimen, item.specimen),
+        ):
+            if one != other:
+                raise UserError(
+                    f"{source}: {first.id} and {item.id} are the same image under two {kind}, "
+                    f"{one} and {other}; remove the wrong one."
+                )
+        notes.append(f"{item.id} is a copy of {first.id} and was left out.")
+    return Micrographs(list(kept.values()), notes=notes)
+
+
+def _check_names(source: Path, entries: Sequence[Entry]) -> None:
+    def place(entry: Entry) -> str:
+        return f"{source}, row {entry.row}" if entry.row else str(entry.path)
+
+    listed = entries[0].row is not None
+    if listed and not any(entry.label for entry in entries):
+        raise UserError(f"{source}: has no labels; add a label column or set data.target.")
+    for entry in entries:
+        if not entry.label:
+            remedy = "fill in its label" if listed else "put each class's images in a folder"
+            raise UserError(f"{place(entry)}: has no class; {remedy}.")
+    classes = {entry.label for entry in entries}
+    if len(classes) == 1:
+        raise UserError(
+            f"{source}: has the single class {entries[0].label}; give at least two, "
+            + ("in its label column." if listed else "each in a folder directly inside it.")
+        )
+    if len(classes) > MAX_CLASSES:
+        raise UserError(
+            f"{source}: has {len(classes)} classes, over the limit of {MAX_CLASSES}; "
+            "check that the labels are classes and not measurements or file names."
+        )
+    unnamed = [entry for entry in entries if not entry.specimen]
+    if 0 < len(unnamed) < len(entries):
+        remedy = "fill in its group" if listed else "move it into a class/specimen/ folder"
+        raise UserError(f"{place(unnamed[0])}: has no specimen, though others do; {remedy}.")

@@ -1,0 +1,1 @@
+"""Saved models. Nothing here imports Lightning."""

@@ -1,0 +1,104 @@
+"""Classifying many images, one at a time, and writing the results."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matdl.data.labels import label_key
+from matdl.data.micrographs import check_size
+from matdl.errors import UserError
+from matdl.io.atomic import whole, write_json
+from matdl.io.images import CLASS_MAPS, Pixels, pixel_digest
+from matdl.io.tables import write_csv
+from matdl.predictors.class_maps import tinted, with_legend
+from matdl.predictors.inputs import Input, Inputs, list_inputs
+from matdl.predictors.micrographs import MicrographClassifier, Verdict
+from matdl.progress import log, progress
+from matdl.validation.metrics import class_scores
+
+PREDICTIONS, METRICS = "predictions.csv", "metrics.json"
+
+
+def classify_all(model: MicrographClassifier, inputs: Inputs, output: Path | None) -> pd.DataFrame:
+    items = list_inputs(inputs)
+    if output and any((output / name).exists() for name in (PREDICTIONS, METRICS, "config.yaml")):
+        raise UserError(f"{output}: already holds results; choose another output folder.")
+    training_images = set(model.description.training_images)
+    seen = []
+    # Reading is quick beside classifying, so a bad file stops the work before it starts.
+    for item in progress(items, "Checking", "image"):
+        pixels = item.read()
+        check_size(item.name, pixels, model.design.patch_size, "give a larger image")
+        seen.append(pixel_digest(pixels) in training_images)
+
+    probabilities, distances = [], []
+    for item, name in zip(progress(items, "Classifying", "image"), _map_names(items), strict=True):
+        pixels = item.read()
+        verdict = model.classify(pixels)
+        probabilities.append(verdict.probabilities[-1])
+        distances.append(verdict.distance)
+        if output:
+            _write_map(output / CLASS_MAPS / name, model, pixels, verdict)
+
+    columns = model.description.columns(np.stack(probabilities), distances)
+    table = pd.DataFrame({"id": [item.id for item in items], **columns, "seen_in_training": seen})
+    known = {label_key(name): name for name in model.classes}
+    true = [known.get(label_key(item.label), "") for item in items]
+    if any(true):
+        table.insert(1, "true", true)
+        table.attrs["metrics"] = _scores(table, model)
+    if output:
+        if any(true):
+            write_json(output / METRICS, table.attrs["metrics"])
+        write_csv(output / PREDICTIONS, table)
+    return table
+
+
+def _map_names(items: list[Input]) -> list[str]:
+    """Flat names, which cannot leave the folder, and which differ even where case is ignored."""
+    stems = [re.sub(r"[/\\:]+", "_", str(Path(i.id).with_suffix(""))).lstrip("._") for i in items]
+    stems = [stem[-100:] for stem in stems]
+    counts = Counter(stem.casefold() for stem in stems)
+    return [
+        f"{stem}.png" if counts[stem.casefold()] == 1 else f"{stem} (row {number}).png"
+        for number, stem in enumerate(stems, 1)
+    ]
+
+
+def _write_map(path: Path, model: MicrographClassifier, pixels: Pixels, verdict: Verdict) -> None:
+    answer = verdict.probabilities[-1]
+    caption = f"{model.classes[answer.argmax()]} ({answer.max():.0%})"
+    if verdict.distance > 1:
+        caption += ", unlike the training images"
+    if model.description.synthetic:
+        caption += "; model trained on synthetic data"
+    by_patch = verdict.patch_probabilities[:, :, -1].argmax(axis=2)
+    design = model.design
+    picture = tinted(pixels, by_patch, design.patch_size, design.stride, len(model.classes))
+    with whole(path) as draft:
+        with_legend(picture, caption, model.classes).save(draft, compress_level=1)
+
+
+def _scores(table: pd.DataFrame, model: MicrographClassifier) -> dict[str, Any]:
+    labelled = table[table["true"] != ""]
+    metrics: dict[str, Any] = {
+        "trained_on_synthetic_data": model.description.synthetic,
+        "without_a_known_class": len(table) - len(labelled),
+        "seen_in_training": list(table["id"][table["seen_in_training"]]),
+    }
+    # Training images would flatter the score, so they are counted apart.
+    for key, seen in (("new_images", False), ("training_images", True)):
+        rows = labelled[labelled["seen_in_training"] == seen]
+        if len(rows):
+            true, predicted = (
+                rows[column].map(model.classes.index).to_numpy(int)
+                for column in ("true", "predicted")
+            )
+            metrics[key] = scores = class_scores(true, predicted, model.classes)
+            what = key.replace("_", " ")
+            log.info("Right on %d of %d labelled %s.", scores["correct"], scores["total"], what)
+    return metrics

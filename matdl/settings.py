@@ -1,0 +1,39 @@
+"""Checking plain values, from a config or a saved model, against a dataclass."""
+
+from dataclasses import field
+from typing import Any, ClassVar, TypeVar
+
+from matdl.errors import UserError
+
+T = TypeVar("T")
+
+
+class Settings:
+    """Base of the dataclasses that ``parse`` fills."""
+
+    __pydantic_config__: ClassVar[dict[str, Any]] = {
+        "extra": "forbid",
+        "allow_inf_nan": False,
+        "coerce_numbers_to_str": True,
+    }
+
+
+def bounded(**limits: float) -> Any:
+    """A field with pydantic's limits, such as ``ge``, ``gt``, ``le`` and ``min_length``."""
+    return field(metadata=limits)
+
+
+def parse(kind: type[T], values: Any, prefix: str = "") -> T:
+    """Build ``kind`` from nested plain values. An error names the first bad key."""
+    # Imported here, so that scripts/gpu_check.py needs only the numerical stack.
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        return TypeAdapter(kind).validate_python(values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if isinstance(cause := fault.get("ctx", {}).get("error"), UserError):
+            raise cause from None
+        key = prefix + ".".join(map(str, fault["loc"]))
+        given = "" if isinstance(fault["input"], dict) else f" is {fault['input']!r}"
+        raise UserError(f"{key}{given}: {fault['msg']}.") from None

@@ -1,0 +1,1 @@
+"""Seeded stand-in data sets with a known answer."""

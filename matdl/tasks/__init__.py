@@ -1,0 +1,1 @@
+"""The one fold loop, the run folder, and one module a job."""

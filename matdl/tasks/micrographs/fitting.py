@@ -1,0 +1,88 @@
+"""The two tasks that a classification run hands to the fold loop: the model, and its baselines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from sklearn.base import ClassifierMixin
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from matdl.data.micrographs import Micrographs
+from matdl.data.regions import Region
+from matdl.data.tone import unit_range
+from matdl.networks.fusion import FusionNetwork
+from matdl.predictors.micrographs import Description, MicrographClassifier, patch_batches
+from matdl.predictors.store import Arrays
+from matdl.tasks.folds import Fitted
+from matdl.training.forecast import Forecast
+from matdl.training.fusion import FusionFitter
+from matdl.training.patches import CanvasStore
+from matdl.validation.domain import DomainCheck
+from matdl.validation.splits import Indices
+
+# The domain check is fitted to about this many training patches.
+DOMAIN_PATCHES = 1500
+
+
+@dataclass(frozen=True)
+class FusionTask:
+    regions: Sequence[Region]
+    store: CanvasStore
+    fitter: FusionFitter
+    description: Description
+    pretrained: bool | str
+    forecast: Forecast
+
+    def fit(self, train: Indices, seed: int) -> Fitted[MicrographClassifier]:
+        torch.manual_seed(seed)
+        design, classes = self.description.design, len(self.description.classes)
+        network = FusionNetwork(design, classes, self.pretrained)
+        histories = self.fitter.fit(network, train, seed, self.forecast)
+        domain = self._domain(network, train)
+        return Fitted(MicrographClassifier(self.description, network, domain), histories)
+
+    def score(self, predictor: MicrographClassifier, sample: int) -> Arrays:
+        verdict = predictor.classify_canvas(self.store.pixels(self.regions[sample]))
+        return {
+            "probabilities": verdict.probabilities,
+            "patch_classes": verdict.patch_probabilities.argmax(axis=3).astype(np.uint8),
+            "distance": np.array([verdict.distance]),
+        }
+
+    @torch.inference_mode()
+    def _domain(self, network: FusionNetwork, train: Indices) -> DomainCheck:
+        design, device = network.design, self.fitter.ranks.device
+        chosen = train[:: -(-len(train) // DOMAIN_PATCHES)]
+        each = DOMAIN_PATCHES // len(chosen)
+        items = []
+        for sample in chosen:
+            batches = patch_batches(self.store.pixels(self.regions[sample]), design, device, each)
+            embeddings = [network.embed(design.branches[0], patches) for patches in batches]
+            items.append(torch.cat(embeddings).cpu().numpy())
+        return DomainCheck.fit(items)
+
+
+class BaselineTask:
+    """The commonest class, and logistic regression on the mean and spread of the grey level."""
+
+    def __init__(self, data: Micrographs, regions: Sequence[Region]) -> None:
+        crops = (unit_range(data.items[r.micrograph].pixels[r.window]) for r in regions)
+        self.grey_levels = np.array([(crop.mean(), crop.std()) for crop in crops], float)
+        self.labels = np.array([region.label for region in regions])
+
+    def fit(self, train: Indices, seed: int) -> Fitted[dict[str, ClassifierMixin]]:
+        models = {
+            "majority": DummyClassifier(),
+            "brightness": make_pipeline(StandardScaler(), LogisticRegression()),
+        }
+        for model in models.values():
+            model.fit(self.grey_levels[train], self.labels[train])
+        return Fitted(models, {})
+
+    def score(self, predictor: dict[str, ClassifierMixin], sample: int) -> Arrays:
+        row = self.grey_levels[[sample]]
+        return {name: model.predict_proba(row)[0] for name, model in predictor.items()}

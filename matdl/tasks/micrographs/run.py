@@ -1,0 +1,161 @@
+"""One classification run, from its settings to its folder."""
+
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from matdl.data.micrographs import Micrographs
+from matdl.data.regions import Region, whole_micrographs
+from matdl.data.tone import to_canvas
+from matdl.networks.fusion import FusionNetwork
+from matdl.predictors.micrographs import Description, MicrographClassifier, patch_batches
+from matdl.progress import log
+from matdl.report.results import ClassificationResults, ClassSample
+from matdl.tasks.folds import FoldLoop, Outcome
+from matdl.tasks.micrographs.fitting import BaselineTask, FusionTask
+from matdl.tasks.micrographs.plan import Plan, final_plan, grouped_plan, paper_plan
+from matdl.tasks.micrographs.scoring import grouped_evaluation, paper_evaluation
+from matdl.tasks.micrographs.settings import ClassificationRun
+from matdl.tasks.micrographs.sources import load_micrographs, write_images
+from matdl.tasks.provenance import versions
+from matdl.tasks.run_folder import claim
+from matdl.training.forecast import Forecast
+from matdl.training.fusion import FusionFitter
+from matdl.training.patches import CanvasStore
+from matdl.training.ranks import Ranks
+
+FOLD, PAPER, FINAL = "fold", "paper's split", "final model"
+# The report's fractal curves are means over about this many patches of each class.
+PATCHES_PER_CURVE = 64
+
+
+def classify_micrographs(run: ClassificationRun, path: Path) -> None:
+    started = time.perf_counter()
+    design = run.model.design
+    # Everything that can refuse the input comes before the ranks start and the folder is claimed.
+    data, measured = load_micrographs(run.data, design)
+    plans: dict[str, Plan] = {}
+    if run.folds:
+        plans[FOLD] = grouped_plan(data, run.folds, design.patch_size, run.seed)
+        if run.protocol == "paper":
+            plans[PAPER], validation = paper_plan(data, design.patch_size, design.stride, run.seed)
+    if run.save_model:
+        plans[FINAL] = final_plan(data)
+    FusionNetwork(design, len(data.classes), run.model.pretrained)
+
+    ranks = Ranks(run.trainer)
+    digests = [item.digest for item in data.items]
+    description = Description(
+        design, data.classes, data.channels, data.synthetic, measured, digests
+    )
+    canvases = [to_canvas(item.pixels, design.tone, description.channels) for item in data.items]
+    store = CanvasStore(canvases, ranks.device)
+    del canvases
+    tasks = _tasks(run, plans, store, description, ranks)
+    _announce(data, ranks)
+
+    config = {"synthetic": data.synthetic, **asdict(run), "data_digest": data.digest}
+    with claim(path, config, ranks) as folder:
+        log.info("Run folder: %s", folder.path)
+        loop = FoldLoop(folder, ranks, run.seed)
+        outcomes: dict[str, list[Outcome]] = {}
+        for name, plan in plans.items():
+            save = MicrographClassifier.save if name == FINAL else None
+            outcomes[name] = loop.run(name, tasks[name], plan.splits, save)
+        evaluation = paper = None
+        if FOLD in plans:
+            plan = plans[FOLD]
+            naive = loop.run("baseline", BaselineTask(data, plan.regions), plan.splits, quiet=True)
+            evaluation = grouped_evaluation(data, description, plan, outcomes[FOLD], naive)
+        if PAPER in plans:
+            paper = paper_evaluation(
+                data, design.outputs, plans[PAPER], validation, *outcomes[PAPER]
+            )
+        if not ranks.is_first:
+            return
+
+        from matdl.report.classification import write_report
+
+        log.info("Writing the report.")
+        histories = {
+            f"{name} {outcome.split.name}" if name == FOLD else name: outcome.record
+            for name, own in outcomes.items()
+            for outcome in own
+        }
+        facts: dict[str, Any] = {
+            "experiment": run.name,
+            "seed": run.seed,
+            "data_digest": data.digest,
+            "hardware": f"{ranks.count} x {ranks.device.type}, {ranks.precision}",
+            "versions": versions(),
+        }
+        samples = _class_samples(data, store, description, ranks.device)
+        results = ClassificationResults(
+            data, description, config, facts, evaluation, paper, histories, samples
+        )
+        metrics = write_report(results, folder.path)
+        if data.synthetic:
+            write_images(data, folder.path / "synthetic_images")
+        folder.finish(metrics | {"seconds": round(time.perf_counter() - started, 1)})
+    log.info("%s\nReport: %s", metrics["summary"], folder.path / "report.html")
+
+
+def _tasks(
+    run: ClassificationRun,
+    plans: dict[str, Plan],
+    store: CanvasStore,
+    description: Description,
+    ranks: Ranks,
+) -> dict[str, FusionTask]:
+    """A task for each plan. Plans over the same regions share a fitter, and so its fractal bank."""
+    forecast = Forecast()
+    fitters: dict[tuple[tuple[int, ...], ...], FusionFitter] = {}
+    tasks = {}
+    for name, plan in plans.items():
+        places = tuple((r.micrograph, r.top, r.left, r.height, r.width) for r in plan.regions)
+        if places not in fitters:
+            fitters[places] = FusionFitter(
+                store, plan.regions, description.design, run.model.training, ranks, run.seed
+            )
+        fitter = fitters[places]
+        forecast.planned += sum(fitter.work(split.train) for split in plan.splits)
+        tasks[name] = FusionTask(
+            plan.regions, store, fitter, description, run.model.pretrained, forecast
+        )
+    return tasks
+
+
+def _announce(data: Micrographs, ranks: Ranks) -> None:
+    specimens = {item.specimen for item in data.items} - {""}
+    log.info(
+        "%d %smicrographs in %d classes, of %s. Training on %s in %s.",
+        len(data.items),
+        "synthetic " if data.synthetic else "",
+        len(data.classes),
+        f"{len(specimens)} specimens" if specimens else "unnamed specimens",
+        ranks.device.type,
+        ranks.precision,
+    )
+    for note in data.notes:
+        log.warning(note)
+
+
+def _class_samples(
+    data: Micrographs, store: CanvasStore, description: Description, device: torch.device
+) -> list[ClassSample]:
+    design = description.design
+    samples = []
+    for label in range(len(data.classes)):
+        own: list[Region] = [r for r in whole_micrographs(data) if r.label == label]
+        each = -(-PATCHES_PER_CURVE // len(own))
+        patches = torch.cat(
+            [b for r in own for b in patch_batches(store.pixels(r), design, device, each)]
+        )
+        features = design.fractal.features(patches).cpu().numpy()
+        typical = np.abs(features / (features.mean(0) + 1e-9) - 1).mean((1, 2, 3)).argmin()
+        samples.append(ClassSample(features, int(typical), patches[typical].cpu().numpy()))
+    return samples

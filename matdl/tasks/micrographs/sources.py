@@ -1,0 +1,57 @@
+"""The micrographs of a run: the user's, or the synthetic stand-in."""
+
+from pathlib import Path
+
+from PIL import Image
+
+from matdl.data.catalogue import catalogue
+from matdl.data.micrographs import Micrograph, Micrographs, check_size, read_micrographs
+from matdl.data.properties import ClassProperty, read_class_property
+from matdl.errors import UserError
+from matdl.io.atomic import whole
+from matdl.networks.fusion import FusionDesign
+from matdl.synthetic.surfaces import STRENGTHS, oxidised_surfaces
+from matdl.tasks.micrographs.settings import DataSource
+
+
+def load_micrographs(
+    source: DataSource, design: FusionDesign
+) -> tuple[Micrographs, ClassProperty | None]:
+    if source.path is None:
+        data, measured = _synthetic(source, design.patch_size)
+    else:
+        path = Path(source.path).expanduser()
+        entries = catalogue(path, source.target, source.group, source.fold, source.group_pattern)
+        data, measured = read_micrographs(path, entries, design.patch_size), None
+    for item in data.items:
+        if design.tone == "as_recorded" and item.pixels.dtype.kind != "u":
+            raise UserError(
+                f"{item.id}: has {item.pixels.dtype} pixels, which state no grey scale; "
+                "save it in 8 or 16 bits, or set model.tone=standardise."
+            )
+    if source.properties:
+        measured = read_class_property(Path(source.properties).expanduser(), data.classes)
+    return data, measured
+
+
+def _synthetic(source: DataSource, patch_size: int) -> tuple[Micrographs, ClassProperty]:
+    if source.target or source.group or source.fold or source.group_pattern:
+        raise UserError("The data settings describe your own files, but data.path is not set.")
+    size = source.synthetic
+    items = []
+    for surface in oxidised_surfaces(size.specimens, size.fields, size.height, size.width):
+        check_size("data.synthetic", surface.pixels, patch_size, "raise its height and width")
+        label = f"{surface.cycles}_cycles"
+        specimen = f"synthetic_{surface.cycles}_{surface.specimen + 1}"
+        name = f"{label}/{specimen}/field_{surface.field + 1}.png"
+        items.append(Micrograph(name, label, specimen, None, surface.pixels))
+    means, sds = zip(*STRENGTHS.values(), strict=True)
+    strength = ClassProperty("synthetic strength (MPa)", list(means), list(sds))
+    return Micrographs(items, synthetic=True), strength
+
+
+def write_images(data: Micrographs, folder: Path) -> None:
+    """Save a synthetic set as class/specimen/ folders, to try predict.py on."""
+    for item in data.items:
+        with whole(folder / item.id) as draft:
+            Image.fromarray(item.pixels).save(draft)

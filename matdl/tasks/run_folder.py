@@ -1,0 +1,94 @@
+"""The folder of one run: claiming it, and keeping finished fits until the run is done."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+import yaml
+from filelock import FileLock, Timeout
+
+from matdl.errors import UserError
+from matdl.io.atomic import whole, write_json, write_text
+from matdl.predictors.store import Arrays, pack
+from matdl.progress import log
+from matdl.training.ranks import Ranks
+
+CONFIG, METRICS, MODEL, FITS = "config.yaml", "metrics.json", "model", ".finished_fits"
+# A folder that holds one of these, and no config, is somebody else's.
+RESULT_NAMES = (METRICS, MODEL, "figures", "report.html", "methods.md", "predictions.csv")
+ANOTHER = "choose another hydra.run.dir"
+
+
+class RunFolder:
+    """Only the first rank may call the methods that read or write."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model = path / MODEL
+
+    def finished_fit(self, name: str) -> Arrays | None:
+        file = self._fit_file(name)
+        return safetensors.numpy.load(file.read_bytes()) if file.exists() else None
+
+    def keep_fit(self, name: str, result: Arrays) -> None:
+        with whole(self._fit_file(name)) as draft:
+            draft.write_bytes(pack(result))
+
+    def finish(self, metrics: dict[str, Any]) -> None:
+        """Call last: a run with metrics is finished, and is never written to again."""
+        write_json(self.path / METRICS, metrics)
+        # Windows cannot delete the lock while it is held.
+        shutil.rmtree(self.path / FITS, ignore_errors=True)
+
+    def _fit_file(self, name: str) -> Path:
+        return self.path / FITS / f"{name}.safetensors"
+
+
+@contextmanager
+def claim(path: Path, config: dict[str, Any], ranks: Ranks) -> Iterator[RunFolder]:
+    """Take a new folder, or an unfinished one whose config, with its data digest, is the same."""
+    with ExitStack() as held:
+
+        def take() -> Path:
+            _refuse_if_taken(path, config)
+            (path / FITS).mkdir(parents=True, exist_ok=True)
+            try:
+                if (path / CONFIG).exists():
+                    log.info("Resuming %s.", path)
+                else:
+                    with (path / CONFIG).open("x", encoding="utf-8"):
+                        write_text(path / CONFIG, _as_yaml(config))
+                held.enter_context(FileLock(path / FITS / "lock", timeout=0))
+            except (Timeout, FileExistsError):
+                raise UserError(f"{path}: another run is using it; {ANOTHER}.") from None
+            return path
+
+        yield RunFolder(ranks.from_first(take))
+
+
+def _as_yaml(config: dict[str, Any]) -> str:
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+
+
+def _refuse_if_taken(path: Path, config: dict[str, Any]) -> None:
+    if not (path / CONFIG).exists():
+        for name in RESULT_NAMES:
+            if (path / name).exists():
+                raise UserError(f"{path}: already holds {name}; {ANOTHER}.")
+        return
+    if (path / METRICS).exists():
+        raise UserError(f"{path}: holds a finished run, which is never overwritten; {ANOTHER}.")
+    try:
+        earlier = yaml.safe_load((path / CONFIG).read_bytes())
+    except yaml.YAMLError:
+        earlier = None
+    if not isinstance(earlier, dict):
+        raise UserError(f"{path}: holds a {CONFIG} that is not a run's; {ANOTHER}.")
+    if differing := [key for key in {**config, **earlier} if config.get(key) != earlier.get(key)]:
+        raise UserError(
+            f"{path}: holds an unfinished run with another {differing[0]}; "
+            f"resume it with the same settings and data, or {ANOTHER}."
+        )

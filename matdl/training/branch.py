@@ -1,0 +1,140 @@
+"""Training one classifier, as a Lightning module and its data."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pytorch_lightning import Callback, LightningDataModule, LightningModule, Trainer
+from pytorch_lightning.utilities.exceptions import SIGTERMException
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from pytorch_lightning.utilities.warnings import PossibleUserWarning
+from torch import Tensor, nn
+from torch.nn import functional
+
+from matdl.errors import UserError
+from matdl.progress import progress
+from matdl.settings import Settings, bounded
+from matdl.training.ranks import Ranks
+
+MOMENTUM = 0.9
+WARM_UP = 0.1
+
+
+@dataclass(frozen=True)
+class Schedule(Settings):
+    """``batch_size`` is that of all ranks together. An epoch is as many patches as the grid has."""
+
+    optimiser: Literal["adamw", "sgd"]
+    learning_rate: float = bounded(gt=0)
+    # ``cosine`` warms up and then falls; ``exponential`` falls after each epoch.
+    decay: Literal["cosine", "exponential"]
+    # The last learning rate as a fraction of the highest.
+    drop: float = bounded(gt=0, le=1)
+    weight_decay: float = bounded(ge=0)
+    label_smoothing: float = bounded(ge=0, lt=1)
+    batch_size: int = bounded(ge=2)
+    epochs: int = bounded(ge=1)
+    min_steps: int = bounded(ge=1)
+    max_steps: int | None = bounded(ge=1)
+
+    def steps(self, patches: int) -> int:
+        wanted = max(self.min_steps, math.ceil(self.epochs * patches / self.batch_size))
+        return min(wanted, self.max_steps or wanted)
+
+    def rate_factor(self, step: int, steps: int) -> float:
+        if self.decay == "exponential":
+            return float(self.drop ** ((step * self.epochs // steps) / max(1, self.epochs - 1)))
+        rise = math.ceil(WARM_UP * steps)
+        if step < rise:
+            return (step + 1) / rise
+        fall = (1 + math.cos(math.pi * (step - rise) / max(1, steps - rise))) / 2
+        return self.drop + (1 - self.drop) * fall
+
+
+class ClassifierModule(LightningModule):
+    def __init__(self, network: nn.Module, schedule: Schedule, steps: int) -> None:
+        super().__init__()
+        self.network, self.schedule, self.steps = network, schedule, steps
+        # Loss and accuracy of each step. They stay on the device, so no step waits for it.
+        self.history: list[Tensor] = []
+
+    def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor:
+        inputs, labels = batch
+        logits = self.network(inputs).float()
+        smoothing = self.schedule.label_smoothing
+        loss = functional.cross_entropy(logits, labels, label_smoothing=smoothing)
+        accuracy = (logits.argmax(1) == labels).float().mean()
+        self.history.append(torch.stack([loss.detach(), accuracy]))
+        return loss
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
+        optimiser: torch.optim.Optimizer
+        if self.schedule.optimiser == "sgd":
+            optimiser = torch.optim.SGD(self.parameters(), rate, MOMENTUM, weight_decay=decay)
+        else:
+            optimiser = torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
+        scheduler = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda step: self.schedule.rate_factor(step, self.steps)
+        )
+        return [optimiser], [{"scheduler": scheduler, "interval": "step"}]
+
+
+class PlannedBatches(LightningDataModule):
+    """Batches made on the device, from a (steps, batch) plan of item numbers.
+
+    The plan's rows all have one length, so no last batch of one upsets BatchNorm.
+    """
+
+    def __init__(self, plan: Tensor, inputs: Callable[[Tensor], Tensor], labels: Tensor) -> None:
+        super().__init__()
+        self.plan, self.inputs, self.labels = plan, inputs, labels
+
+    def train_dataloader(self) -> Tensor:
+        return self.plan
+
+    def on_after_batch_transfer(self, batch: Tensor, dataloader_idx: int) -> tuple[Tensor, Tensor]:
+        return self.inputs(batch), self.labels[batch]
+
+
+class StepProgress(Callback):
+    def __init__(self, title: str, steps: int) -> None:
+        self._bar: Iterator[Any] = iter(progress(range(steps), title, "step"))
+
+    def on_train_batch_start(self, *_: Any, **__: Any) -> None:
+        next(self._bar)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        next(self._bar, None)
+
+
+def fit_classifier(
+    network: nn.Module,
+    batches: PlannedBatches,
+    schedule: Schedule,
+    ranks: Ranks,
+    callbacks: list[Callback],
+) -> NDArray[np.float32]:
+    """Train in place, leave the network on the rank's device, and return (steps, 2) history."""
+    module = ClassifierModule(network.train(), schedule, len(batches.plan))
+    with warnings.catch_warnings():
+        # Advice on workers and unused GPUs, which the user's settings have already answered.
+        warnings.simplefilter("ignore", PossibleUserWarning)
+        warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")
+        try:
+            ranks.trainer(callbacks).fit(module, datamodule=batches)
+        except SIGTERMException:
+            # Lightning would exit with 0.
+            raise SystemExit(143) from None
+    ranks.align(network.to(ranks.device).eval())
+    history = np.mean(ranks.gather([torch.stack(module.history).cpu().numpy()]), axis=0)
+    if not np.isfinite(history).all():
+        raise UserError(
+            "Training diverged; lower the learning_rate or set trainer.precision=32-true."
+        )
+    return np.asarray(history, np.float32)
