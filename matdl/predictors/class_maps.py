@@ -13,7 +13,7 @@ from matdl.data.tone import to_display
 from matdl.io.images import Pixels
 
 # Okabe and Ito's colours, which people with any colour vision can tell apart.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#F0E442")
 TINT = 0.4
 LONGEST_SIDE = 2048
 LINE, TEXT = 24, 15

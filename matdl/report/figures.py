@@ -52,11 +52,11 @@ def save_plot(plot: Plot, folder: Path, synthetic: bool) -> str:
     if synthetic:
         plot.figure.suptitle("Synthetic data", x=0.995, ha="right", color="#9a3b00", size=9)
     with whole(folder / f"{plot.name}.png") as draft:
-        plot.figure.savefig(draft, dpi=300, pil_kwargs={"compress_level": 3})
+        plot.figure.savefig(draft, dpi=300, bbox_inches="tight", pil_kwargs={"compress_level": 3})
     # The layout is the slow part of drawing, and it is now done.
     plot.figure.set_layout_engine("none")
     with whole(folder / f"{plot.name}.svg") as draft:
-        plot.figure.savefig(draft, dpi=130, metadata={"Date": None})
+        plot.figure.savefig(draft, dpi=130, bbox_inches="tight", metadata={"Date": None})
         svg = draft.read_bytes()
     write_table(folder / f"{plot.name}.csv", plot.numbers, synthetic)
     return "data:image/svg+xml;base64," + b64encode(svg).decode()

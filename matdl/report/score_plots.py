@@ -18,7 +18,7 @@ CURVE_POINTS = 50
 
 
 def accuracy_plot(models: dict[str, Any], outputs: Sequence[str]) -> Plot:
-    names = [*reversed(outputs), *(name for name in models if name not in outputs)]
+    names = [outputs[-1], *(name for name in models if name != outputs[-1])]
     figure = Figure((WIDTH, 1.1 + 0.38 * len(names)))
     axes = figure.subplots()
     rows = []
@@ -30,7 +30,7 @@ def accuracy_plot(models: dict[str, Any], outputs: Sequence[str]) -> Plot:
         own = np.array(list(scores["by_group"].values()))
         # Spread across the bar, so that groups with equal scores can be counted.
         lanes = y + np.linspace(-0.25, 0.25, len(own))
-        dots = axes.scatter(own, lanes, 9, color=PALETTE[5], zorder=3, clip_on=False)
+        dots = axes.scatter(own, lanes, 9, color=PALETTE[4], zorder=3, clip_on=False)
         rows.append((MODEL_NAMES[name], scores["correct"], scores["total"], low, high))
     labels = [f"{name}: {correct} of {total}" for name, correct, total, *_ in rows]
     axes.set_yticks(range(len(names)), labels)

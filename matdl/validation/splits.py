@@ -44,7 +44,7 @@ def grouped_splits(
     for group in sorted(shuffled, key=lambda g: groups_of_class[has[g]].min()):
         shares = dealt[:, has[group]] / groups_of_class[has[group]]
         fold = np.lexsort((sizes, shares.sum(axis=1), shares.max(axis=1)))[0]
-        fold_of[group] = fold
+        fold_of[group] = fold + 1
         dealt[fold] += has[group]
         sizes[fold] += counts[group].sum()
     names = [str(fold) for fold in fold_of[group_of]]

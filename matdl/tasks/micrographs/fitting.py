@@ -13,14 +13,17 @@ from sklearn.preprocessing import StandardScaler
 
 from matdl.data.micrographs import Micrographs
 from matdl.data.regions import Region
-from matdl.data.tone import unit_range
+from matdl.data.tone import to_canvas, unit_range
 from matdl.networks.fusion import FusionNetwork
 from matdl.predictors.micrographs import Description, MicrographClassifier, patch_batches
 from matdl.predictors.store import Arrays
 from matdl.tasks.folds import Fitted
+from matdl.tasks.micrographs.plan import Plan
+from matdl.tasks.micrographs.settings import FusionModel
 from matdl.training.forecast import Forecast
 from matdl.training.fusion import FusionFitter
 from matdl.training.patches import CanvasStore
+from matdl.training.ranks import Ranks
 from matdl.validation.domain import DomainCheck
 from matdl.validation.splits import Indices
 
@@ -64,6 +67,32 @@ class FusionTask:
             embeddings = [network.embed(design.branches[0], patches) for patches in batches]
             items.append(torch.cat(embeddings).cpu().numpy())
         return DomainCheck.fit(items)
+
+
+def fusion_tasks(
+    data: Micrographs,
+    description: Description,
+    model: FusionModel,
+    plans: dict[str, Plan],
+    ranks: Ranks,
+    seed: int,
+) -> dict[str, FusionTask]:
+    """A task for each plan. Plans over the same regions share a fitter, and so its fractal bank."""
+    canvases = [to_canvas(item.pixels, model.tone, description.channels) for item in data.items]
+    store = CanvasStore(canvases, ranks.device)
+    forecast = Forecast()
+    fitters: dict[tuple[tuple[int, ...], ...], FusionFitter] = {}
+    tasks = {}
+    for name, plan in plans.items():
+        places = tuple((r.micrograph, r.top, r.left, r.height, r.width) for r in plan.regions)
+        if places not in fitters:
+            fitters[places] = FusionFitter(store, plan.regions, model, model.training, ranks, seed)
+        fitter = fitters[places]
+        forecast.planned += sum(fitter.work(split.train) for split in plan.splits)
+        tasks[name] = FusionTask(
+            plan.regions, store, fitter, description, model.pretrained, forecast
+        )
+    return tasks
 
 
 class BaselineTask:

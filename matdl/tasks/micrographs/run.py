@@ -10,21 +10,18 @@ import torch
 
 from matdl.data.micrographs import Micrographs
 from matdl.data.regions import Region, whole_micrographs
-from matdl.data.tone import to_canvas
 from matdl.networks.fusion import FusionNetwork
 from matdl.predictors.micrographs import Description, MicrographClassifier, patch_batches
 from matdl.progress import log
 from matdl.report.results import ClassificationResults, ClassSample
 from matdl.tasks.folds import FoldLoop, Outcome
-from matdl.tasks.micrographs.fitting import BaselineTask, FusionTask
+from matdl.tasks.micrographs.fitting import BaselineTask, fusion_tasks
 from matdl.tasks.micrographs.plan import Plan, final_plan, grouped_plan, paper_plan
 from matdl.tasks.micrographs.scoring import grouped_evaluation, paper_evaluation
 from matdl.tasks.micrographs.settings import ClassificationRun
 from matdl.tasks.micrographs.sources import load_micrographs, write_images
 from matdl.tasks.provenance import versions
 from matdl.tasks.run_folder import claim
-from matdl.training.forecast import Forecast
-from matdl.training.fusion import FusionFitter
 from matdl.training.patches import CanvasStore
 from matdl.training.ranks import Ranks
 
@@ -52,10 +49,7 @@ def classify_micrographs(run: ClassificationRun, path: Path) -> None:
     description = Description(
         design, data.classes, data.channels, data.synthetic, measured, digests
     )
-    canvases = [to_canvas(item.pixels, design.tone, description.channels) for item in data.items]
-    store = CanvasStore(canvases, ranks.device)
-    del canvases
-    tasks = _tasks(run, plans, store, description, ranks)
+    tasks = fusion_tasks(data, description, run.model, plans, ranks, run.seed)
     _announce(data, ranks)
 
     config = {"synthetic": data.synthetic, **asdict(run), "data_digest": data.digest}
@@ -93,7 +87,7 @@ def classify_micrographs(run: ClassificationRun, path: Path) -> None:
             "hardware": f"{ranks.count} x {ranks.device.type}, {ranks.precision}",
             "versions": versions(),
         }
-        samples = _class_samples(data, store, description, ranks.device)
+        samples = _class_samples(data, next(iter(tasks.values())).store, description, ranks.device)
         results = ClassificationResults(
             data, description, config, facts, evaluation, paper, histories, samples
         )
@@ -102,31 +96,6 @@ def classify_micrographs(run: ClassificationRun, path: Path) -> None:
             write_images(data, folder.path / "synthetic_images")
         folder.finish(metrics | {"seconds": round(time.perf_counter() - started, 1)})
     log.info("%s\nReport: %s", metrics["summary"], folder.path / "report.html")
-
-
-def _tasks(
-    run: ClassificationRun,
-    plans: dict[str, Plan],
-    store: CanvasStore,
-    description: Description,
-    ranks: Ranks,
-) -> dict[str, FusionTask]:
-    """A task for each plan. Plans over the same regions share a fitter, and so its fractal bank."""
-    forecast = Forecast()
-    fitters: dict[tuple[tuple[int, ...], ...], FusionFitter] = {}
-    tasks = {}
-    for name, plan in plans.items():
-        places = tuple((r.micrograph, r.top, r.left, r.height, r.width) for r in plan.regions)
-        if places not in fitters:
-            fitters[places] = FusionFitter(
-                store, plan.regions, description.design, run.model.training, ranks, run.seed
-            )
-        fitter = fitters[places]
-        forecast.planned += sum(fitter.work(split.train) for split in plan.splits)
-        tasks[name] = FusionTask(
-            plan.regions, store, fitter, description, run.model.pretrained, forecast
-        )
-    return tasks
 
 
 def _announce(data: Micrographs, ranks: Ranks) -> None:
