@@ -50,7 +50,7 @@ def kernel_matches_cpu(device: torch.device, quick: bool) -> str:
 
 
 def kernel_follows_the_stream(device: torch.device) -> str:
-    """On the wrong stream the kernel would read zeros; a wait for the GPU would raise."""
+    """Queue the kernel behind slow work. On the wrong stream, torch would read it too early."""
     patches = hard_patches(50, 50, colour=False)
     source = torch.from_numpy(patches).to(device)
     fractal.features(source)
@@ -61,9 +61,11 @@ def kernel_follows_the_stream(device: torch.device) -> str:
         try:
             for _ in range(20):
                 busy = busy @ busy / len(busy)
+            slow_work = torch.cuda.current_stream().record_event()
             values = fractal.features(late.copy_(source))
         finally:
             torch.cuda.set_sync_debug_mode("default")
+        assert not slow_work.query(), "features waited for the GPU"
         result = values.cpu().numpy()
     np.testing.assert_allclose(result, fractal.features(patches), rtol=1e-10, atol=1e-12)
     return "no wait for the GPU"

@@ -17,6 +17,7 @@ TINY = [
     "model.pretrained=false",
     "model.patch_size=24",
     "model.stride=24",
+    "model.fractal.shrink=2",
     "model.o.stages=1",
     "model.f.stages=1",
     "model.training.bank.views_per_patch=4",

@@ -61,14 +61,13 @@ def check_size(name: object, pixels: Pixels, patch_size: int, remedy: str) -> No
         )
 
 
-def read_micrographs(source: Path, entries: Sequence[Entry], patch_size: int) -> Micrographs:
+def read_micrographs(source: Path, entries: Sequence[Entry]) -> Micrographs:
     _check_names(source, entries)
     kept: dict[str, Micrograph] = {}
     notes = []
     total = 0
     for entry in progress(entries, "Reading", "image"):
         pixels = read_image(entry.path).pixels
-        check_size(entry.path, pixels, patch_size, "remove it or lower model.patch_size")
         if pixels.min() == pixels.max():
             raise UserError(f"{entry.path}: is blank; remove it.")
         total += pixels.size

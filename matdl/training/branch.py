@@ -76,7 +76,9 @@ class ClassifierModule(LightningModule):
         rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
         optimiser: torch.optim.Optimizer
         if self.schedule.optimiser == "sgd":
-            optimiser = torch.optim.SGD(self.parameters(), rate, MOMENTUM, weight_decay=decay)
+            optimiser = torch.optim.SGD(
+                self.parameters(), rate, MOMENTUM, weight_decay=decay, fused=True
+            )
         else:
             optimiser = torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
         scheduler = torch.optim.lr_scheduler.LambdaLR(
@@ -126,6 +128,8 @@ def fit_classifier(
         # Advice on workers and unused GPUs, which the user's settings have already answered.
         warnings.simplefilter("ignore", PossibleUserWarning)
         warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")
+        # Lightning builds DDP on a side stream, which changes no result.
+        warnings.filterwarnings("ignore", "The AccumulateGrad node's stream")
         try:
             ranks.trainer(callbacks).fit(module, datamodule=batches)
         except SIGTERMException:

@@ -98,8 +98,12 @@ def test_compiles_for_sm_90(generated, monkeypatch):
 
     result, _ = generated
     # The real one asks the driver for the current device.
-    monkeypatch.setattr(compiler, "_get_arch_for_options_for_nvrtc", lambda arch: (f"-arch=sm_{arch}", "cubin"))
+    monkeypatch.setattr(
+        compiler, "_get_arch_for_options_for_nvrtc", lambda arch: (f"-arch=sm_{arch}", "cubin")
+    )
     options = core.assemble_cupy_compiler_options(result.options)
+    if hasattr(core, "add_cupy_include_dirs"):  # CuPy 14.3 adds its headers in a later step
+        options = core.add_cupy_include_dirs(core.add_runtime_include_dirs(options))
     source = '#include "cupy/carray.cuh"\n' + result.code
     binary, _ = compiler.compile_using_nvrtc(source, options, arch="90")
     assert binary[:4] == b"\x7fELF"

@@ -1,7 +1,7 @@
 """One classification run, from its settings to its folder."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from matdl.tasks.micrographs.fitting import BaselineTask, fusion_tasks
 from matdl.tasks.micrographs.plan import Plan, final_plan, grouped_plan, paper_plan
 from matdl.tasks.micrographs.scoring import grouped_evaluation, paper_evaluation
 from matdl.tasks.micrographs.settings import ClassificationRun
-from matdl.tasks.micrographs.sources import load_micrographs, write_images
+from matdl.tasks.micrographs.sources import load_micrographs, suited_to, write_images
 from matdl.tasks.provenance import versions
 from matdl.tasks.run_folder import claim
 from matdl.training.patches import CanvasStore
@@ -32,9 +32,10 @@ PATCHES_PER_CURVE = 64
 
 def classify_micrographs(run: ClassificationRun, path: Path) -> None:
     started = time.perf_counter()
-    design = run.model.design
     # Everything that can refuse the input comes before the ranks start and the folder is claimed.
-    data, measured = load_micrographs(run.data, design)
+    data, measured = load_micrographs(run.data)
+    run = replace(run, model=suited_to(data, run.model))
+    design = run.model.design
     plans: dict[str, Plan] = {}
     if run.folds:
         plans[FOLD] = grouped_plan(data, run.folds, design.patch_size, run.seed)
@@ -50,7 +51,7 @@ def classify_micrographs(run: ClassificationRun, path: Path) -> None:
         design, data.classes, data.channels, data.synthetic, measured, digests
     )
     tasks = fusion_tasks(data, description, run.model, plans, ranks, run.seed)
-    _announce(data, ranks)
+    _announce(data, design.patch_size, ranks)
 
     config = {"synthetic": data.synthetic, **asdict(run), "data_digest": data.digest}
     with claim(path, config, ranks) as folder:
@@ -98,14 +99,15 @@ def classify_micrographs(run: ClassificationRun, path: Path) -> None:
     log.info("%s\nReport: %s", metrics["summary"], folder.path / "report.html")
 
 
-def _announce(data: Micrographs, ranks: Ranks) -> None:
+def _announce(data: Micrographs, patch_size: int, ranks: Ranks) -> None:
     specimens = {item.specimen for item in data.items} - {""}
     log.info(
-        "%d %smicrographs in %d classes, of %s. Training on %s in %s.",
+        "%d %smicrographs in %d classes, of %s. Training on %d-pixel patches, on %s in %s.",
         len(data.items),
         "synthetic " if data.synthetic else "",
         len(data.classes),
         f"{len(specimens)} specimens" if specimens else "unnamed specimens",
+        patch_size,
         ranks.device.type,
         ranks.precision,
     )

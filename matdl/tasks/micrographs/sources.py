@@ -1,6 +1,8 @@
 """The micrographs of a run: the user's, or the synthetic stand-in."""
 
+from dataclasses import replace
 from pathlib import Path
+from statistics import median
 
 from PIL import Image
 
@@ -9,38 +11,49 @@ from matdl.data.micrographs import Micrograph, Micrographs, check_size, read_mic
 from matdl.data.properties import ClassProperty, read_class_property
 from matdl.errors import UserError
 from matdl.io.atomic import whole
-from matdl.networks.fusion import FusionDesign
 from matdl.synthetic.surfaces import STRENGTHS, oxidised_surfaces
-from matdl.tasks.micrographs.settings import DataSource
+from matdl.tasks.micrographs.settings import DataSource, FusionModel
 
 
-def load_micrographs(
-    source: DataSource, design: FusionDesign
-) -> tuple[Micrographs, ClassProperty | None]:
+def load_micrographs(source: DataSource) -> tuple[Micrographs, ClassProperty | None]:
     if source.path is None:
-        data, measured = _synthetic(source, design.patch_size)
+        data, measured = _synthetic(source)
     else:
         path = Path(source.path).expanduser()
         entries = catalogue(path, source.target, source.group, source.fold, source.group_pattern)
-        data, measured = read_micrographs(path, entries, design.patch_size), None
-    for item in data.items:
-        if design.tone == "as_recorded" and item.pixels.dtype.kind != "u":
-            raise UserError(
-                f"{item.id}: has {item.pixels.dtype} pixels, which state no grey scale; "
-                "save it in 8 or 16 bits, or set model.tone=standardise."
-            )
+        data, measured = read_micrographs(path, entries), None
     if source.properties:
         measured = read_class_property(Path(source.properties).expanduser(), data.classes)
     return data, measured
 
 
-def _synthetic(source: DataSource, patch_size: int) -> tuple[Micrographs, ClassProperty]:
+def suited_to(data: Micrographs, model: FusionModel) -> FusionModel:
+    """The model, with smaller patches if most micrographs need them. Unfit ones are refused."""
+    usual = median(min(item.pixels.shape[:2]) for item in data.items)
+    # In steps that leave the picture of the fractal branch its size.
+    while model.patch_size > usual and (shrink := model.fractal.shrink) > 1:
+        model = replace(
+            model,
+            patch_size=model.patch_size * (shrink - 1) // shrink,
+            stride=max(1, model.stride * (shrink - 1) // shrink),
+            fractal=replace(model.fractal, shrink=shrink - 1),
+        )
+    for item in data.items:
+        check_size(item.id, item.pixels, model.patch_size, "remove it or lower model.patch_size")
+        if model.tone == "as_recorded" and item.pixels.dtype.kind != "u":
+            raise UserError(
+                f"{item.id}: has {item.pixels.dtype} pixels, which state no grey scale; "
+                "save it in 8 or 16 bits, or set model.tone=standardise."
+            )
+    return model
+
+
+def _synthetic(source: DataSource) -> tuple[Micrographs, ClassProperty]:
     if source.target or source.group or source.fold or source.group_pattern:
         raise UserError("The data settings describe your own files, but data.path is not set.")
     size = source.synthetic
     items = []
     for surface in oxidised_surfaces(size.specimens, size.fields, size.height, size.width):
-        check_size("data.synthetic", surface.pixels, patch_size, "raise its height and width")
         label = f"{surface.cycles}_cycles"
         specimen = f"synthetic_{surface.cycles}_{surface.specimen + 1}"
         name = f"{label}/{specimen}/field_{surface.field + 1}.png"
