@@ -1,5 +1,5 @@
 defaults:
-  - writes_nothing
+  - commands/writes_nothing
   - _self_
   - data: micrographs
   - model: fusion

@@ -4,7 +4,8 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
 from typing import Any, NoReturn
@@ -21,10 +22,12 @@ from matdl.progress import log
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package, and a checkout beside it.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+# A root of their own, where model=RUN is a value and not the group conf/model.
+COMMANDS = CONF / "commands"
 
 
-def run_command(config_name: str, job: Callable[[dict[str, Any]], None]) -> None:
-    """Compose ``conf/<config_name>.yaml`` with the command line, and give ``job`` plain values."""
+def run_command(config_file: Path, job: Callable[[dict[str, Any]], None]) -> None:
+    """Compose a config with the command line, and give ``job`` plain values."""
     # Hydra then raises its errors instead of printing them.
     os.environ["HYDRA_FULL_ERROR"] = "1"
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -39,17 +42,25 @@ def run_command(config_name: str, job: Callable[[dict[str, Any]], None]) -> None
         logging.getLogger(name).setLevel(logging.CRITICAL)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
 
-    @hydra.main(str(CONF), config_name, version_base="1.3")
+    @hydra.main(str(config_file.parent), config_file.stem, version_base="1.3")
     def main(config: DictConfig) -> None:
-        values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        job(values)
+        # Inside the job too, or Hydra would print a line of its own first.
+        with _one_line_errors(config_file):
+            values: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+            job(values)
 
-    try:
+    with _one_line_errors(config_file):
         main()
+
+
+@contextmanager
+def _one_line_errors(config_file: Path) -> Iterator[None]:
+    try:
+        yield
     except UserError as error:
         _fail(str(error))
     except (HydraException, OmegaConfBaseException) as error:
-        _fail(_explain(error, config_name))
+        _fail(_explain(error, config_file))
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}; check the path, its permissions and free space.")
@@ -69,7 +80,7 @@ def _fail(message: str) -> NoReturn:
     sys.exit(2)
 
 
-def _explain(error: Exception, config_name: str) -> str:
+def _explain(error: Exception, config_file: Path) -> str:
     text = str(error)
     if isinstance(error, MissingMandatoryValue):
         return f"{error.full_key} is not set; add {error.full_key}=... (see --help)."
@@ -82,16 +93,16 @@ def _explain(error: Exception, config_name: str) -> str:
             return f"Cannot read {key}; settings are written as key=value (see --help)."
         return f"Cannot read {error.override}; put the value in two quotes: \"{key}='{value}'\"."
     if unknown := re.match(r"Could not override '(.+?)'", text):
-        return f"There is no setting {unknown[1]}; {suggest(unknown[1], _keys(config_name))}"
+        return f"There is no setting {unknown[1]}; {suggest(unknown[1], _keys(config_file))}"
     return text.splitlines()[0]
 
 
-def _keys(config_name: str) -> list[str]:
+def _keys(config_file: Path) -> list[str]:
     def below(values: Any, prefix: str) -> list[str]:
         if not isinstance(values, dict):
             return [prefix[:-1]]
         return [key for name, own in values.items() for key in below(own, f"{prefix}{name}.")]
 
-    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
-        keys = below(OmegaConf.to_container(hydra.compose(config_name)), "")
-    return [*keys, "experiment"] if config_name == "train" else keys
+    with hydra.initialize_config_dir(str(config_file.parent), version_base="1.3"):
+        keys = below(OmegaConf.to_container(hydra.compose(config_file.stem)), "")
+    return [*keys, "experiment"] if config_file.stem == "train" else keys

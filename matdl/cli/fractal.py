@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matdl.cli.command import run_command
+from matdl.cli.command import COMMANDS, run_command
 from matdl.errors import UserError
 from matdl.progress import log
 from matdl.settings import Settings, bounded, parse
@@ -40,4 +40,4 @@ def write(config: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    run_command("fractal", write)
+    run_command(COMMANDS / "fractal.yaml", write)

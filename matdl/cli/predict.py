@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from matdl.cli.command import run_command
+from matdl.cli.command import COMMANDS, run_command
 from matdl.predictors.loading import load
 from matdl.progress import log
 from matdl.settings import Settings, parse
@@ -41,4 +41,4 @@ def predict(config: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    run_command("predict", predict)
+    run_command(COMMANDS / "predict.yaml", predict)

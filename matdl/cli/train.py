@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from matdl.cli.command import run_command, run_directory
+from matdl.cli.command import CONF, run_command, run_directory
 from matdl.settings import parse
 
 
@@ -21,4 +21,4 @@ def train(config: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    run_command("train", train)
+    run_command(CONF / "train.yaml", train)

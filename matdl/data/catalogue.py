@@ -7,7 +7,7 @@ from pathlib import Path
 from matdl.data.labels import unify
 from matdl.errors import UserError
 from matdl.io.images import SUFFIXES, find_images
-from matdl.io.tables import column_key, find_column, read_cells, require_column
+from matdl.io.tables import Rows, column_key, find_column, read_cells, require_column
 
 FILE_COLUMNS = ("file", "filename", "file_name", "image", "path")
 LABEL_COLUMNS = ("label", "class")
@@ -64,12 +64,23 @@ def _from_folder(folder: Path) -> list[Entry]:
     return entries
 
 
+def _header_row(rows: Rows) -> int | None:
+    """The last row above the images that names a file column: a title may say "File" too."""
+    found = None
+    for number, row in rows.items():
+        if found and any(cell.lower().endswith(SUFFIXES) for cell in row):
+            break
+        if any(column_key(cell) in FILE_COLUMNS for cell in row):
+            found = number
+    return found
+
+
 def _from_listing(
     path: Path, target: str | None, group: str | None, fold: str | None
 ) -> list[Entry]:
     cells = read_cells(
         path,
-        lambda row: any(column_key(cell) in FILE_COLUMNS for cell in row),
+        _header_row,
         "a column named file, and for training one named label",
     )
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from matdl.data.labels import label_key
 from matdl.errors import UserError
-from matdl.io.tables import column_key, read_cells
+from matdl.io.tables import Rows, column_key, read_cells
 from matdl.settings import Settings
 
 NUMBER = r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?"
@@ -39,7 +39,7 @@ def read_class_property(path: Path, classes: Sequence[str]) -> ClassProperty:
     keys = [label_key(name) for name in classes]
     cells = read_cells(
         path,
-        lambda row: _is_header(row, keys),
+        lambda rows: _header_row(rows, keys),
         "the class's name first, then the property's, then optionally sd",
     )
     names = list(cells.columns)
@@ -66,11 +66,18 @@ def read_class_property(path: Path, classes: Sequence[str]) -> ClassProperty:
     )
 
 
-def _is_header(row: list[str], keys: list[str]) -> bool:
-    filled = [cell for cell in row if cell]
-    if len(filled) < 2 or label_key(filled[0]) in keys or filled[0].startswith("#"):
-        return False
-    return not re.match(NUMBER + r"\s*($|±)", filled[1])
+def _header_row(rows: Rows, keys: list[str]) -> int | None:
+    """The last row of two or more names above the first class."""
+    found = None
+    for number, row in rows.items():
+        filled = [cell for cell in row if cell]
+        if len(filled) < 2 or filled[0].startswith("#"):
+            continue
+        if label_key(filled[0]) in keys:
+            return found
+        if not re.match(NUMBER + r"\s*($|±|\+)", filled[1]):
+            found = number
+    return found
 
 
 def _number(cell: str, place: str) -> float:

@@ -16,12 +16,15 @@ WORKBOOKS = (".xlsx", ".xlsm")
 MAX_BYTES = 100_000_000
 
 Row = list[str]
+Rows = dict[int, Row]
 
 
-def read_cells(path: Path, is_header: Callable[[Row], bool], header_hint: str) -> pd.DataFrame:
+def read_cells(
+    path: Path, find_header: Callable[[Rows], int | None], header_hint: str
+) -> pd.DataFrame:
     """A table's cells as stripped text, indexed by their row in the file, counted from 1.
 
-    The header is the first row that ``is_header`` accepts, which also settles the separator.
+    ``find_header`` gives the header's row, if there is one, which also settles the separator.
     Titles above it, repeats of it, empty rows and ``#`` comments are dropped.
     """
     if not path.is_file():
@@ -31,7 +34,7 @@ def read_cells(path: Path, is_header: Callable[[Row], bool], header_hint: str) -
     tables = []
     for reading in _readings(path):
         rows = {n: [cell.strip() for cell in row] for n, row in enumerate(reading, 1)}
-        start = next((n for n, row in rows.items() if is_header(row)), None)
+        start = find_header(rows)
         if start is not None:
             tables.append((rows[start], {n: row for n, row in rows.items() if n > start}))
     if not tables:
