@@ -1,7 +1,6 @@
 """Checking plain values, from a config or a saved model, against a dataclass."""
 
-from dataclasses import field
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from matdl.errors import UserError
 
@@ -18,9 +17,16 @@ class Settings:
     }
 
 
-def bounded(**limits: float) -> Any:
-    """A field with pydantic's limits, such as ``ge``, ``gt``, ``le`` and ``min_length``."""
-    return field(metadata=limits)
+class Limits:
+    """Limits for ``Annotated``, such as ``ge`` and ``min_length``, that import no pydantic."""
+
+    def __init__(self, **limits: float) -> None:
+        self.limits: dict[str, Any] = limits
+
+    def __get_pydantic_core_schema__(self, kind: Any, schema_of: Any) -> Any:
+        from pydantic import Field
+
+        return schema_of(Annotated[kind, Field(**self.limits)])
 
 
 def parse(kind: type[T], values: Any, prefix: str = "") -> T:

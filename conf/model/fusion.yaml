@@ -6,7 +6,7 @@ stride: 72
 tone: standardise
 fractal: {p: 3, largest_box: 41, shrink: 3, blur: 0.7, grey_levels: 6}
 o: {backbone: resnet18.a1_in1k, stages: 3, input_size: null, vote: 1}
-f: {backbone: resnet18.a1_in1k, stages: 2, input_size: 20, vote: 0.25}
+f: {backbone: resnet18.a1_in1k, stages: 2, input_size: 20, vote: 0.1}
 training:
   sampling: balanced
   geometry: {rotation: 180, translation: 0, scaling: 0.05, shear: 3, flip: true}
@@ -19,10 +19,10 @@ training:
     drop: 0.001
     weight_decay: 0.05
     label_smoothing: 0.1
-    batch_size: 16
+    batch_size: 32
     epochs: 20
-    min_steps: 250
-    max_steps: 500
+    min_steps: 140
+    max_steps: 400
   f:
     optimiser: adamw
     learning_rate: 0.002

@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from matdl.cli.command import COMMANDS, run_command
 from matdl.errors import UserError
 from matdl.progress import log
-from matdl.settings import Settings, bounded, parse
+from matdl.settings import Limits, Settings, parse
 
 
 @dataclass(frozen=True)
 class Request(Settings):
     input: str
     output: str
-    patch_size: int | None = bounded(ge=3)
-    stride: int = bounded(ge=1)
+    patch_size: Annotated[int | None, Limits(ge=3)]
+    stride: Annotated[int, Limits(ge=1)]
     p: float
     largest_box: int
-    study_p: list[float] | None = bounded(min_length=1)
+    study_p: Annotated[list[float] | None, Limits(min_length=1)]
 
 
 def write(config: dict[str, Any]) -> None:

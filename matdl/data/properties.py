@@ -56,7 +56,8 @@ def read_class_property(path: Path, classes: Sequence[str]) -> ClassProperty:
             continue
         if key in found:
             raise UserError(f"{place}: repeats the class {label}; keep one row a class.")
-        mean, *spread = [*re.split(r"±|\+/?-", value, maxsplit=1), *filter(None, rest)]
+        mean, *spread = re.split(r"±|\+/?-", value, maxsplit=1)
+        spread += filter(None, rest)
         found[key] = _number(mean, place), abs(_number(spread[0], place)) if spread else 0.0
     for name, key in zip(classes, keys, strict=True):
         if key not in found:

@@ -31,7 +31,7 @@ def unit_range(pixels: Pixels) -> NDArray[np.float32]:
 def to_canvas(pixels: Pixels, tone: Tone, channels: int) -> Canvas:
     """Map one whole micrograph. All channels get the same mapping, which keeps hue."""
     values = unit_range(pixels)
-    planes = values[None] if values.ndim == 2 else np.moveaxis(values, 2, 0)
+    planes: Pixels = values[None] if values.ndim == 2 else np.moveaxis(values, 2, 0)
     grey = planes.mean(axis=0)
     if channels == 1:
         planes = grey[None]

@@ -127,7 +127,8 @@ def box_sums(
     places = list(product(range(count), range(0, height - 2, TILE), range(0, width - 2, TILE)))
     sums = np.zeros((count, 3, largest_box // 2, SUMS))
     # Python's threads, because Numba's own pool does not survive a fork.
-    with ThreadPoolExecutor(threads or numba.config.NUMBA_NUM_THREADS) as pool:
+    cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    with ThreadPoolExecutor(threads or cores) as pool:
         for place, tile_sums in zip(places, pool.map(sum_tile, places), strict=True):
             sums[place[0]] += tile_sums
     return sums

@@ -106,8 +106,9 @@ def curves_from_sums(sums: Values, height: int, width: int) -> Values:
         margins = torch.arange(2, stop, 2, device=sums.device)
     means = sums.swapaxes(2, 3) / ((height - margins) * (width - margins))
     means[:, :, 3] = means[:, :, 3] / means[:, :, 5] ** 2 - 1
-    curves = means[:, :, :5]
-    return np.ascontiguousarray(curves) if isinstance(curves, np.ndarray) else curves.contiguous()
+    curves: Any = means[:, :, :5]
+    compact: Values = curves.copy() if isinstance(curves, np.ndarray) else curves.contiguous()
+    return compact
 
 
 def curve_limits(values: Values) -> tuple[Values, Values]:

@@ -6,6 +6,7 @@ detector might have, so that a network cannot tell the classes apart by those.
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
 from torch import Generator, Tensor
@@ -13,7 +14,7 @@ from torch.nn import functional
 
 from matdl.data.tone import CONTRAST_BLUR
 from matdl.networks.filters import PER_PATCH, centred, spread, standardised
-from matdl.settings import Settings, bounded
+from matdl.settings import Limits, Settings
 
 # Filters wrap around the edge, so patches are cut this many pixels larger on every side.
 FILTER_MARGIN = 4
@@ -24,10 +25,10 @@ TONE_SEGMENTS, TONE_SEGMENT_WIDTH = 8, 1.5
 class Geometry(Settings):
     """The largest changes: degrees, pixels, a fraction of the size, and degrees."""
 
-    rotation: float = bounded(ge=0, le=180)
-    translation: float = bounded(ge=0)
-    scaling: float = bounded(ge=0, le=0.5)
-    shear: float = bounded(ge=0, le=45)
+    rotation: Annotated[float, Limits(ge=0, le=180)]
+    translation: Annotated[float, Limits(ge=0)]
+    scaling: Annotated[float, Limits(ge=0, le=0.5)]
+    shear: Annotated[float, Limits(ge=0, le=45)]
     flip: bool
 
     def reach(self, size: int) -> int:
@@ -42,12 +43,12 @@ class Geometry(Settings):
 class Appearance(Settings):
     """The strength of each change; 0 turns it off."""
 
-    contrast: float = bounded(ge=0, le=3)
-    relief: float = bounded(ge=0)
-    fill: float = bounded(ge=0, le=1)
-    roughness: float = bounded(ge=0)
-    blur: float = bounded(ge=0)
-    noise: float = bounded(ge=0)
+    contrast: Annotated[float, Limits(ge=0, le=3)]
+    relief: Annotated[float, Limits(ge=0)]
+    fill: Annotated[float, Limits(ge=0, le=1)]
+    roughness: Annotated[float, Limits(ge=0)]
+    blur: Annotated[float, Limits(ge=0)]
+    noise: Annotated[float, Limits(ge=0)]
 
 
 class Draws:

@@ -1,7 +1,7 @@
 """O-ResNet on a patch, F-ResNet on its fractal image, and the sum of their softmax outputs."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ from matdl.errors import UserError
 from matdl.fractal import curves
 from matdl.networks.backbones import make_backbone
 from matdl.networks.filters import smoothed, standardised
-from matdl.settings import Settings, bounded
+from matdl.settings import Limits, Settings
 
 BranchName = Literal["o", "f"]
 FUSION = "fusion"
@@ -21,11 +21,11 @@ FUSION = "fusion"
 @dataclass(frozen=True)
 class BranchDesign(Settings):
     backbone: str
-    stages: int = bounded(ge=0, le=8)
+    stages: Annotated[int, Limits(ge=0, le=8)]
     # The side in pixels to which the branch's input is resized; None keeps it.
-    input_size: int | None = bounded(ge=8, le=1024)
+    input_size: Annotated[int | None, Limits(ge=8, le=1024)]
     # Its share of the fused probabilities, relative to the other branch's.
-    vote: float = bounded(gt=0)
+    vote: Annotated[float, Limits(gt=0)]
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class FractalView(Settings):
 
     p: float
     largest_box: int
-    shrink: int = bounded(ge=1)
-    blur: float = bounded(ge=0, le=16)
+    shrink: Annotated[int, Limits(ge=1)]
+    blur: Annotated[float, Limits(ge=0, le=16)]
     # Grey levels to one unit of the canvas.
-    grey_levels: float = bounded(gt=0)
+    grey_levels: Annotated[float, Limits(gt=0)]
 
     def box_for(self, patch_size: int) -> int:
         """``largest_box``, or the largest box that fits the shrunken patch."""
@@ -58,9 +58,9 @@ class FractalView(Settings):
 class FusionDesign(Settings):
     """Everything besides weights that prediction needs."""
 
-    branches: list[BranchName] = bounded(min_length=1, max_length=2)
-    patch_size: int = bounded(ge=8, le=1024)
-    stride: int = bounded(ge=1)
+    branches: Annotated[list[BranchName], Limits(min_length=1, max_length=2)]
+    patch_size: Annotated[int, Limits(ge=8, le=1024)]
+    stride: Annotated[int, Limits(ge=1)]
     tone: Tone
     fractal: FractalView
     o: BranchDesign
@@ -89,7 +89,7 @@ class Branch(nn.Module):
         self.input_size = design.input_size
         self.backbone, self.width = make_backbone(design.backbone, design.stages, pretrained)
         self.head = nn.Linear(self.width, classes)
-        self.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.backbone.to(memory_format=torch.channels_last)
 
     def picture(self, inputs: Tensor) -> Tensor:
         raise NotImplementedError

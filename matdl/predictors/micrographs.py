@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 import torch
@@ -17,7 +17,7 @@ from matdl.errors import UserError
 from matdl.io.images import Pixels
 from matdl.networks.fusion import FusionDesign, FusionNetwork
 from matdl.predictors.store import Stored, write_model
-from matdl.settings import Settings, bounded, parse
+from matdl.settings import Limits, Settings, parse
 from matdl.validation.domain import DomainCheck
 
 if TYPE_CHECKING:
@@ -32,8 +32,8 @@ BATCH_PIXELS = {"cpu": 600_000, "cuda": 8_000_000}
 @dataclass(frozen=True)
 class Description(Settings):
     design: FusionDesign
-    classes: list[str] = bounded(min_length=2, max_length=1000)
-    channels: int = bounded(ge=1, le=3)
+    classes: Annotated[list[str], Limits(min_length=2, max_length=1000)]
+    channels: Annotated[int, Limits(ge=1, le=3)]
     synthetic: bool
     class_property: ClassProperty | None
     # Digests of the training micrographs' pixels.
@@ -114,7 +114,8 @@ class MicrographClassifier:
             by_batch.append(own.cpu())
             distances.append(self.domain.patch_distances(embeddings.cpu().numpy()))
         logs = torch.cat(by_batch)
-        shape = grid_shape(*canvas.shape[1:], self.design.patch_size, self.design.stride)
+        _, height, width = canvas.shape
+        shape = grid_shape(height, width, self.design.patch_size, self.design.stride)
         return Verdict(
             self.network.probabilities(logs.mean(0)).numpy(),
             self.network.probabilities(logs).unflatten(0, shape).numpy(),

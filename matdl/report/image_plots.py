@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -25,7 +26,7 @@ LINE_STYLES = ("-", "--", ":", "-.")
 MAPS, MAP_COLUMNS, IMAGE_COLUMNS = 9, 3, 8
 
 
-def _class_legend(figure: Figure, handles: Sequence[object], classes: Sequence[str]) -> None:
+def _class_legend(figure: Figure, handles: Sequence[Artist], classes: Sequence[str]) -> None:
     names = [shortened(name, 20) for name in classes]
     figure.legend(handles, names, loc="outside lower center", ncols=min(5, len(classes)))
 

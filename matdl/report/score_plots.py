@@ -112,8 +112,9 @@ def property_plot(evaluation: Evaluation, measured: ClassProperty, classes: Sequ
             )
     axes.set_xticks(range(len(classes)), [shortened(name, 18) for name in classes])
     axes.set(xlabel="True class", ylabel=shortened(measured.name, 40))
+    handles: list[Any] = [(band, line), dots]
     figure.legend(
-        [(band, line), dots],
+        handles,
         ["the class's mean ± SD", "expected for a held-out micrograph ± SD"],
         loc="outside lower center",
         ncols=2,

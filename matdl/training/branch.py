@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from matdl.errors import UserError
 from matdl.progress import progress
-from matdl.settings import Settings, bounded
+from matdl.settings import Limits, Settings
 from matdl.training.ranks import Ranks
 
 MOMENTUM = 0.9
@@ -30,17 +30,17 @@ class Schedule(Settings):
     """``batch_size`` is that of all ranks together. An epoch is as many patches as the grid has."""
 
     optimiser: Literal["adamw", "sgd"]
-    learning_rate: float = bounded(gt=0)
+    learning_rate: Annotated[float, Limits(gt=0)]
     # ``cosine`` warms up and then falls; ``exponential`` falls after each epoch.
     decay: Literal["cosine", "exponential"]
     # The last learning rate as a fraction of the highest.
-    drop: float = bounded(gt=0, le=1)
-    weight_decay: float = bounded(ge=0)
-    label_smoothing: float = bounded(ge=0, lt=1)
-    batch_size: int = bounded(ge=2)
-    epochs: int = bounded(ge=1)
-    min_steps: int = bounded(ge=1)
-    max_steps: int | None = bounded(ge=1)
+    drop: Annotated[float, Limits(gt=0, le=1)]
+    weight_decay: Annotated[float, Limits(ge=0)]
+    label_smoothing: Annotated[float, Limits(ge=0, lt=1)]
+    batch_size: Annotated[int, Limits(ge=2)]
+    epochs: Annotated[int, Limits(ge=1)]
+    min_steps: Annotated[int, Limits(ge=1)]
+    max_steps: Annotated[int | None, Limits(ge=1)]
 
     def steps(self, patches: int) -> int:
         wanted = max(self.min_steps, math.ceil(self.epochs * patches / self.batch_size))
@@ -84,7 +84,10 @@ class ClassifierModule(LightningModule):
         scheduler = torch.optim.lr_scheduler.LambdaLR(
             optimiser, lambda step: self.schedule.rate_factor(step, self.steps)
         )
-        return [optimiser], [{"scheduler": scheduler, "interval": "step"}]
+        return {
+            "optimizer": optimiser,
+            "lr_scheduler": {"scheduler": scheduler, "interval": "step"},
+        }
 
 
 class PlannedBatches(LightningDataModule):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import torch
@@ -16,7 +16,7 @@ from matdl.networks.augment import Appearance, Geometry
 from matdl.networks.fusion import FractalBranch, FusionDesign, FusionNetwork
 from matdl.progress import progress
 from matdl.seeds import derive_seed
-from matdl.settings import Settings, bounded
+from matdl.settings import Limits, Settings
 from matdl.training.branch import PlannedBatches, Schedule, StepProgress, fit_classifier
 from matdl.training.forecast import Forecast
 from matdl.training.patches import CanvasStore, PatchCutter
@@ -30,10 +30,10 @@ BANK_BATCH = 256
 class Bank(Settings):
     """How many augmented patches have their fractal features computed."""
 
-    views_per_patch: int = bounded(ge=1)
+    views_per_patch: Annotated[int, Limits(ge=1)]
     # Each of a GPU's views costs a small part of a CPU's, so it has a limit of its own.
-    max_views_cpu: int = bounded(ge=1)
-    max_views_gpu: int = bounded(ge=1)
+    max_views_cpu: Annotated[int, Limits(ge=1)]
+    max_views_gpu: Annotated[int, Limits(ge=1)]
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ class FusionFitter:
         self, network: FusionNetwork, train: Indices, seed: int, forecast: Forecast
     ) -> dict[str, NDArray[np.float32]]:
         """Train each branch on the regions ``train``; return its loss and accuracy by step."""
-        histories = {}
+        histories: dict[str, NDArray[np.float32]] = {}
         for name in self.design.branches:
             branch, own_seed = network.branch(name), derive_seed(seed, name)
             if isinstance(branch, FractalBranch):

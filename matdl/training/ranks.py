@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import torch
 from lightning_fabric import Fabric
@@ -12,7 +12,7 @@ from pytorch_lightning import Callback, Trainer
 from matdl.errors import UserError
 from matdl.networks.devices import Accelerator, Precision, choose_device, training_precision
 from matdl.progress import log
-from matdl.settings import Settings, bounded
+from matdl.settings import Limits, Settings
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Hardware(Settings):
     accelerator: Accelerator
-    devices: int = bounded(ge=1)
+    devices: Annotated[int, Limits(ge=1)]
     precision: Precision | Literal["auto"]
 
 

@@ -1,21 +1,21 @@
 """The settings of a classification run, with the keys of its config."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from matdl.errors import UserError
 from matdl.networks.fusion import FusionDesign
-from matdl.settings import Settings, bounded
+from matdl.settings import Limits, Settings
 from matdl.training.fusion import FusionTraining
 from matdl.training.ranks import Hardware
 
 
 @dataclass(frozen=True)
 class SyntheticSize(Settings):
-    specimens: int = bounded(ge=1, le=100)
-    fields: int = bounded(ge=1, le=100)
-    height: int = bounded(ge=8, le=4096)
-    width: int = bounded(ge=8, le=4096)
+    specimens: Annotated[int, Limits(ge=1, le=100)]
+    fields: Annotated[int, Limits(ge=1, le=100)]
+    height: Annotated[int, Limits(ge=8, le=4096)]
+    width: Annotated[int, Limits(ge=8, le=4096)]
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,10 @@ class ClassificationRun(Settings):
     data: DataSource
     model: FusionModel
     trainer: Hardware
-    folds: int = bounded(ge=0)
+    folds: Annotated[int, Limits(ge=0)]
     protocol: Literal["grouped", "paper"]
     save_model: bool
-    seed: int = bounded(ge=0)
+    seed: Annotated[int, Limits(ge=0)]
 
     def __post_init__(self) -> None:
         if self.folds == 1:
