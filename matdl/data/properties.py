@@ -1,6 +1,7 @@
 """A measured property of each class, and the value that class probabilities imply."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from matdl.io.tables import Rows, column_key, read_cells
 from matdl.settings import Settings
 
 NUMBER = r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?"
+VALUE = NUMBER + r"($|±|\+)"
 SPREAD_WORDS = {"sd", "std", "stdev", "deviation", "spread", "sigma"}
 
 
@@ -35,59 +37,76 @@ class ClassProperty(Settings):
 
 
 def read_class_property(path: Path, classes: Sequence[str]) -> ClassProperty:
-    """Read the columns class, value and optionally sd. A value may also read ``440 ± 47``."""
+    """Read a column of classes, one of values and optionally sd. A value may read ``440 ± 47``."""
     keys = [label_key(name) for name in classes]
     cells = read_cells(
         path,
         lambda rows: _header_row(rows, keys),
-        "the class's name first, then the property's, then optionally sd",
+        "a name for the column of classes, one for the property and optionally sd",
     )
-    names = list(cells.columns)
-    has_sd = len(names) == 3 and bool(SPREAD_WORDS & set(column_key(names[2]).split("_")))
-    if len(names) != 2 + has_sd:
-        raise UserError(
-            f"{path}: has the columns {', '.join(names)}; keep the class, one property and "
-            "optionally a column named sd."
-        )
-    found: dict[str, tuple[float, float]] = {}
-    for row, (label, value, *rest) in zip(cells.index, cells.to_numpy(), strict=True):
-        key, place = label_key(label), f"{path}, row {row}"
-        if key not in keys:
-            continue
-        if key in found:
-            raise UserError(f"{place}: repeats the class {label}; keep one row a class.")
-        mean, *spread = re.split(r"±|\+/?-", value, maxsplit=1)
-        spread += filter(None, rest)
-        found[key] = _number(mean, place), abs(_number(spread[0], place)) if spread else 0.0
+    names, table = list(cells.columns), cells.to_numpy()
+    columns = [[label_key(cell) for cell in column] for column in table.T]
+    by_class = max(range(len(names)), key=lambda c: len(set(keys) & set(columns[c])))
+    rows = []
     for name, key in zip(classes, keys, strict=True):
-        if key not in found:
-            raise UserError(f"{path}: has no row for the class {name} in its first column; add it.")
-    return ClassProperty(
-        name=names[1], mean=[found[key][0] for key in keys], sd=[found[key][1] for key in keys]
-    )
+        own = [row for row, cell in enumerate(columns[by_class]) if cell == key]
+        if not own:
+            raise UserError(f"{path}: has no row for the class {name}; add it.")
+        if len(own) > 1:
+            raise UserError(
+                f"{path}, row {cells.index[own[1]]}: repeats the class {name}; keep one row a class."
+            )
+        rows += own
+    numeric = [
+        c
+        for c in range(len(names))
+        if c != by_class and any(re.match(VALUE, _plain(cell)) for cell in table[rows, c])
+    ]
+    spreads = [c for c in numeric if SPREAD_WORDS & set(column_key(names[c]).split("_"))]
+    # A lone column named like a spread, such as sigma, is the property itself.
+    spreads = spreads[-1:] if len(numeric) > 1 else []
+    values = [c for c in numeric if c not in spreads]
+    if len(values) != 1:
+        raise UserError(
+            f"{path}: has numbers in {', '.join(names[c] for c in values) or 'no column'}; "
+            "give one property, and optionally a column named sd."
+        )
+    texts = {}
+    for row in rows:
+        mean, *spread = re.split(r"±|\+/?-", _plain(table[row, values[0]]), maxsplit=1)
+        spread += [_plain(cell) for cell in table[row, spreads] if cell]
+        texts[f"{path}, row {cells.index[row]}"] = [mean, *spread, "0"][:2]
+    # 1.200 is doubtful only beside a decimal comma, or beside values a hundred times as large.
+    every = [text for pair in texts.values() for text in pair]
+    doubtful = ".," if any(re.search(r",|^\d{3}", text) for text in every) else ","
+    pairs = [[_number(text, place, doubtful) for text in pair] for place, pair in texts.items()]
+    return ClassProperty(names[values[0]], [m for m, _ in pairs], [abs(sd) for _, sd in pairs])
+
+
+def _plain(cell: str) -> str:
+    text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+    return re.sub(r"(?<=\d) (?=\d{3}\b)|\s*(±|\+/?-)\s*", r"\1", text)
 
 
 def _header_row(rows: Rows, keys: list[str]) -> int | None:
-    """The last row of two or more names above the first class."""
-    found = None
+    """The fullest row of names above the first numbers of a class, the lowest if several are."""
+    found, most = None, 2
     for number, row in rows.items():
         filled = [cell for cell in row if cell]
-        if len(filled) < 2 or filled[0].startswith("#"):
-            continue
-        if label_key(filled[0]) in keys:
-            return found
-        if not re.match(NUMBER + r"\s*($|±|\+)", filled[1]):
-            found = number
+        if any(re.match(VALUE, _plain(cell)) for cell in filled):
+            if any(label_key(cell) in keys for cell in filled):
+                break
+        elif len(filled) >= most and not filled[0].startswith(("#", "(", "[")):
+            found, most = number, len(filled)
     return found
 
 
-def _number(cell: str, place: str) -> float:
-    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+def _number(text: str, place: str, doubtful_marks: str) -> float:
     if not re.fullmatch(NUMBER, text):
-        raise UserError(f"{place}: {cell!r} is not a number; write it like 440.5 or 440.5 ± 47.")
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
+        raise UserError(f"{place}: {text!r} is not a number; write it like 440.5 or 440.5 ± 47.")
+    if parts := re.fullmatch(rf"([+-]?[1-9]\d{{0,2}})[{doubtful_marks}](\d{{3}})", text):
         raise UserError(
-            f"{place}: the comma in {text} could mark thousands or decimals; "
-            f"write {text.replace(',', '')} or {text.replace(',', '.')}."
+            f"{place}: the mark in {text} could separate thousands or decimals; "
+            f"write {parts[1]}{parts[2]} or {parts[1]}.{parts[2]}0."
         )
     return float(text.replace(",", "."))

@@ -107,8 +107,8 @@ def curves_from_sums(sums: Values, height: int, width: int) -> Values:
     means = sums.swapaxes(2, 3) / ((height - margins) * (width - margins))
     means[:, :, 3] = means[:, :, 3] / means[:, :, 5] ** 2 - 1
     curves: Any = means[:, :, :5]
-    compact: Values = curves.copy() if isinstance(curves, np.ndarray) else curves.contiguous()
-    return compact
+    curves = curves.copy() if isinstance(sums, np.ndarray) else curves.contiguous()
+    return curves
 
 
 def curve_limits(values: Values) -> tuple[Values, Values]:

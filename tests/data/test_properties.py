@@ -16,6 +16,7 @@ def read(tmp_path, text):
         "cycles,Strength (MPa),sd\n0,440.5,47\n10,514,34\n",
         "cycles,Strength (MPa)\n10,514 ± 34\n20,645 ± 60\n0,440.5+/-47\n",
         "Bending tests\n\ncycles;Strength (MPa);SD (MPa)\n0;440,5;47\n10,0;514;34\n",
+        "sd,Strength (MPa),Note,cycles\n(MPa),(MPa),,\n47,440.5,old,0\n34,514,,10\n",
         "Operator,Kim\ncycles,Strength (MPa),sd\n0,440.5,47\n10,514,34\n",
     ],
 )
@@ -29,6 +30,7 @@ def test_tables_as_people_save_them(tmp_path, text):
         ("c,v\n0,440\n", "no row for the class 10"),
         ("c,v\n0,440\n10,high\n", "row 3: 'high' is not a number"),
         ("c;v\n0;1,440\n10;2\n", "thousands or decimals"),
+        ("c;v\n0;1.440\n10;950\n", "thousands or decimals"),
         ("c,v\n0,440\n0,450\n10,1\n", "repeats the class"),
         ("c,v,hardness\n0,440,3\n10,1,3\n", "one property"),
         ("0,440\n10,514\n", "no header"),

@@ -51,10 +51,10 @@ def classify_micrographs(run: ClassificationRun, path: Path) -> None:
         design, data.classes, data.channels, data.synthetic, measured, digests
     )
     tasks = fusion_tasks(data, description, run.model, plans, ranks, run.seed)
-    _announce(data, design.patch_size, ranks)
 
     config = {"synthetic": data.synthetic, **asdict(run), "data_digest": data.digest}
     with claim(path, config, ranks) as folder:
+        _announce(data, design.patch_size, ranks)
         log.info("Run folder: %s", folder.path)
         loop = FoldLoop(folder, ranks, run.seed)
         outcomes: dict[str, list[Outcome]] = {}
