@@ -54,7 +54,7 @@ def read_class_property(path: Path, classes: Sequence[str]) -> ClassProperty:
             raise UserError(f"{path}: has no row for the class {name}; add it.")
         if len(own) > 1:
             raise UserError(
-                f"{path}, row {cells.index[own[1]]}: repeats the class {name}; keep one row a class."
+                f"{path}, row {cells.index[own[1]]}: repeats the class {name}; keep one row."
             )
         rows += own
     numeric = [

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
+from matdl.errors import UserError
 from matdl.io.images import Pixels
 
 Tone = Literal["standardise", "as_recorded"]
@@ -22,9 +23,17 @@ MID_GREY, RECORDED_LEVELS = 128, 64
 CANVAS_LIMIT = 30
 
 
+def check_depth(name: str, pixels: Pixels, tone: Tone) -> None:
+    if tone == "as_recorded" and pixels.dtype not in (np.uint8, np.uint16):
+        raise UserError(
+            f"{name}: has {pixels.dtype} pixels, but model.tone=as_recorded needs a known grey "
+            "scale; give it in 8 or 16 bits."
+        )
+
+
 def unit_range(pixels: Pixels) -> NDArray[np.float32]:
-    """Integers as a fraction of their type's range; floats as they are."""
-    full = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
+    """8 and 16 bits as a fraction of their range; other types as they are."""
+    full = np.iinfo(pixels.dtype).max if pixels.dtype in (np.uint8, np.uint16) else 1
     return pixels.astype(np.float32) / np.float32(full)
 
 

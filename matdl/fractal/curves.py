@@ -107,8 +107,7 @@ def curves_from_sums(sums: Values, height: int, width: int) -> Values:
     means = sums.swapaxes(2, 3) / ((height - margins) * (width - margins))
     means[:, :, 3] = means[:, :, 3] / means[:, :, 5] ** 2 - 1
     curves: Any = means[:, :, :5]
-    curves = curves.copy() if isinstance(sums, np.ndarray) else curves.contiguous()
-    return curves
+    return curves.copy() if isinstance(sums, np.ndarray) else curves.contiguous()
 
 
 def curve_limits(values: Values) -> tuple[Values, Values]:

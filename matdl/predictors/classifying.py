@@ -10,6 +10,7 @@ import pandas as pd
 
 from matdl.data.labels import label_key
 from matdl.data.micrographs import check_size
+from matdl.data.tone import check_depth
 from matdl.errors import UserError
 from matdl.io.atomic import whole, write_json
 from matdl.io.images import CLASS_MAPS, Pixels, pixel_digest
@@ -33,6 +34,7 @@ def classify_all(model: MicrographClassifier, inputs: Inputs, output: Path | Non
     for item in progress(items, "Checking", "image"):
         pixels = item.read()
         check_size(item.name, pixels, model.design.patch_size, "give a larger image")
+        check_depth(item.name, pixels, model.design.tone)
         seen.append(pixel_digest(pixels) in training_images)
 
     probabilities, distances = [], []

@@ -8,7 +8,12 @@ from matdl.data.tone import to_canvas
 def test_brightness_contrast_and_depth_do_not_change_a_standardised_canvas():
     pixels = texture(2, 0)
     expected = to_canvas(pixels, "standardise", 1)
-    for other in (pixels.astype(np.uint16) * 7 + 900, pixels / 1e5, np.dstack([pixels] * 3)):
+    for other in (
+        pixels.astype(np.uint16) * 7 + 900,
+        pixels / 1e5,
+        pixels.astype(np.int64),
+        np.dstack([pixels] * 3),
+    ):
         assert_allclose(to_canvas(other, "standardise", 1), expected, atol=0.01)
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 from matdl.data.catalogue import catalogue
 from matdl.data.micrographs import Micrograph, Micrographs, check_size, read_micrographs
 from matdl.data.properties import ClassProperty, read_class_property
+from matdl.data.tone import check_depth
 from matdl.errors import UserError
 from matdl.io.atomic import whole
 from matdl.synthetic.surfaces import STRENGTHS, oxidised_surfaces
@@ -40,11 +41,7 @@ def suited_to(data: Micrographs, model: FusionModel) -> FusionModel:
         )
     for item in data.items:
         check_size(item.id, item.pixels, model.patch_size, "remove it or lower model.patch_size")
-        if model.tone == "as_recorded" and item.pixels.dtype.kind != "u":
-            raise UserError(
-                f"{item.id}: has {item.pixels.dtype} pixels, which state no grey scale; "
-                "save it in 8 or 16 bits, or set model.tone=standardise."
-            )
+        check_depth(item.id, item.pixels, model.tone)
     return model
 
 
