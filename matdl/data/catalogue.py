@@ -48,6 +48,14 @@ def catalogue(
     else:
         entries = _from_folder(path) if path.is_dir() else [Entry(path.name, path)]
     specimens = [_match(e, group_pattern) if group_pattern else e.specimen for e in entries]
+    if group_pattern and group_pattern != SPECIMEN and len(set(specimens)) in (1, len(entries)):
+        # Either is most likely a slip, and a specimen for each file would flatter the score.
+        raise UserError(
+            f"data.group_pattern={group_pattern} gives every file "
+            f"{'the same' if len(set(specimens)) == 1 else 'its own'} specimen, such as "
+            f"{specimens[0]} for {entries[0].path.name}; change it or, if that is right, "
+            "name the specimens in a listing."
+        )
     labels = unify(entry.label for entry in entries)
     return [
         replace(entry, label=label, specimen=specimen)

@@ -51,7 +51,10 @@ def read_class_property(path: Path, classes: Sequence[str]) -> ClassProperty:
     for name, key in zip(classes, keys, strict=True):
         own = [row for row, cell in enumerate(columns[by_class]) if cell == key]
         if not own:
-            raise UserError(f"{path}: has no row for the class {name}; add it.")
+            raise UserError(
+                f"{path}: has no row for the class {name}, only {', '.join(table[:12, by_class])}; "
+                "add it or correct its spelling."
+            )
         if len(own) > 1:
             raise UserError(
                 f"{path}, row {cells.index[own[1]]}: repeats the class {name}; keep one row."

@@ -64,6 +64,8 @@ def test_columns_are_found_without_their_units(folder):
         (CLEAN.replace("fold", "Label", 1).replace("label", "LABEL"), {}, "2 columns are named"),
         (CLEAN.replace("roh,s2,1", "roh,hart,s2,1"), {}, "row 3: has more cells"),
         ("file,label\n", {}, "no rows"),
+        (CLEAN, {"group_pattern": "SPECIMEN.png"}, "its own specimen, such as A7_1"),
+        (CLEAN, {"group_pattern": "*.SPECIMEN"}, "the same specimen"),
         (CLEAN, {"group_pattern": "SPECIMEN-*"}, "A7_1.png: its name does not fit"),
     ],
 )

@@ -14,6 +14,7 @@ from matdl.networks.fusion import FusionNetwork
 from matdl.predictors.micrographs import Description, MicrographClassifier, patch_batches
 from matdl.progress import log
 from matdl.report.results import ClassificationResults, ClassSample
+from matdl.report.summary import listed
 from matdl.tasks.folds import FoldLoop, Outcome
 from matdl.tasks.micrographs.fitting import BaselineTask, fusion_tasks
 from matdl.tasks.micrographs.plan import Plan, final_plan, grouped_plan, paper_plan
@@ -106,7 +107,7 @@ def _announce(data: Micrographs, patch_size: int, ranks: Ranks) -> None:
         len(data.items),
         "synthetic " if data.synthetic else "",
         len(data.classes),
-        f"{len(specimens)} specimens" if specimens else "unnamed specimens",
+        f"the specimens {listed(sorted(specimens), 8)}" if specimens else "unnamed specimens",
         patch_size,
         ranks.device.type,
         ranks.precision,
