@@ -55,15 +55,16 @@ def claim(path: Path, config: dict[str, Any], ranks: Ranks) -> Iterator[RunFolde
         def take() -> Path:
             _refuse_if_taken(path, config)
             (path / FITS).mkdir(parents=True, exist_ok=True)
+            resuming = (path / CONFIG).exists()
             try:
-                if (path / CONFIG).exists():
-                    log.info("Resuming %s.", path)
-                else:
+                if not resuming:
                     with (path / CONFIG).open("x", encoding="utf-8"):
                         write_text(path / CONFIG, _as_yaml(config))
                 held.enter_context(FileLock(path / FITS / "lock", timeout=0))
             except (Timeout, FileExistsError):
                 raise UserError(f"{path}: another run is using it; {ANOTHER}.") from None
+            if resuming:
+                log.info("Resuming %s.", path)
             return path
 
         yield RunFolder(ranks.from_first(take))
