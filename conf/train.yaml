@@ -6,8 +6,9 @@ defaults:
   - trainer: auto
   - experiment: uhtc_fusion
 
+task: micrographs
 name: ${hydra:runtime.choices.experiment}
-folds: 3 # 0 skips evaluation; a listing's own folds win
+folds: 3 # 0 skips evaluation; fixed folds in the data win
 protocol: grouped # paper adds the paper's own, optimistic split
 save_model: true # false only evaluates
 seed: 0
@@ -26,12 +27,23 @@ hydra:
         uhtc_fusion_paper  the same with the paper's recipe and split; hours on a CPU
         uhtc_o_resnet      the patch branch alone
         uhtc_f_resnet      the fractal branch alone
+        table              predict a value or a class from a table's other columns
+        tbc_erosion        table, with the erosion paper's Bayesian MLP and studies
+        charpy_toughness   table, with the Charpy paper's models and four stages
 
-      Common settings
+      Micrographs
         data.path=PATH                 class/ or class/specimen/ folders, or a listing
         data.group_pattern=SPECIMEN_*  take the specimen from each file's name
         data.properties=FILE           a property of each class
-        folds=3                        0 skips evaluation
+
+      Tables
+        data.path=FILE data.target=COLUMN
+        data.group=COLUMN              the specimen, batch or series; by default it is found
+        data.ignore=[A,B]              columns that are no inputs
+        model=ensemble                 or ridge, gaussian_process, xgboost, mlp, bayesian_mlp, ...
+
+      Every run
+        folds=N                        0 skips evaluation
         seed=0
         trainer=auto                   or cpu, gpu, ddp
         hydra.run.dir=DIR              the run folder; by default a new one under outputs/

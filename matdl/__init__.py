@@ -7,10 +7,31 @@ if TYPE_CHECKING:
     from matdl import fractal, io
     from matdl.errors import UserError
     from matdl.predictors.loading import load
+    from matdl.tabular.bayesian_mlp import BayesianMLPRegressor
+    from matdl.tabular.estimators import TableClassifier, TableRegressor
+    from matdl.tabular.mlp import MLPClassifier, MLPRegressor
 
-__all__ = ["UserError", "fractal", "io", "load"]
+__all__ = [
+    "BayesianMLPRegressor",
+    "MLPClassifier",
+    "MLPRegressor",
+    "TableClassifier",
+    "TableRegressor",
+    "UserError",
+    "fractal",
+    "io",
+    "load",
+]
 
-_HOMES = {"UserError": "matdl.errors", "load": "matdl.predictors.loading"}
+_HOMES = {
+    "BayesianMLPRegressor": "matdl.tabular.bayesian_mlp",
+    "MLPClassifier": "matdl.tabular.mlp",
+    "MLPRegressor": "matdl.tabular.mlp",
+    "TableClassifier": "matdl.tabular.estimators",
+    "TableRegressor": "matdl.tabular.estimators",
+    "UserError": "matdl.errors",
+    "load": "matdl.predictors.loading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,6 @@
 """The error that the command line shows as one line instead of a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -8,8 +8,15 @@ class UserError(ValueError):
     """Input that matdl cannot use. The message names the place and the remedy."""
 
 
-def suggest(typed: str, known: Iterable[str]) -> str:
+def listed(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def suggest(typed: str, known: Iterable[str], key: Callable[[str], str] = str) -> str:
     """The end of a sentence that offers the closest known names, or else all of them."""
-    names = list(known)
-    close = get_close_matches(typed, names, n=3)
-    return f"did you mean {' or '.join(close)}?" if close else f"choose from {', '.join(names)}."
+    names = {key(name): name for name in known}
+    close = get_close_matches(key(typed), names, n=3)
+    close = close or [name for name in names if len(typed) > 2 and key(typed) in name][:3]
+    if close:
+        return f"did you mean {' or '.join(names[name] for name in close)}?"
+    return f"choose from {listed(list(names.values()), 40)}."

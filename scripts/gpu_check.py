@@ -27,12 +27,13 @@ sys.path.insert(0, str(ROOT))
 from matdl import fractal  # noqa: E402
 from matdl.data.micrographs import Micrograph, Micrographs  # noqa: E402
 from matdl.data.regions import grid_corners  # noqa: E402
+from matdl.hardware import Hardware  # noqa: E402
 from matdl.predictors.micrographs import Description  # noqa: E402
 from matdl.synthetic.surfaces import oxidised_surfaces  # noqa: E402
 from matdl.tasks.micrographs.fitting import fusion_tasks  # noqa: E402
 from matdl.tasks.micrographs.plan import final_plan  # noqa: E402
 from matdl.tasks.micrographs.settings import FusionModel  # noqa: E402
-from matdl.training.ranks import Hardware, Ranks  # noqa: E402
+from matdl.training.ranks import Ranks  # noqa: E402
 
 
 def kernel_matches_cpu(device: torch.device, quick: bool) -> str:

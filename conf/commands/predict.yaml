@@ -6,6 +6,7 @@ model: ???
 input: ???
 output: outputs/predictions-${now:%Y%m%d-%H%M%S}-${random_suffix:}
 device: auto
+sheet: null
 
 hydra:
   help:
@@ -13,6 +14,7 @@ hydra:
       Apply a saved model: matdl-predict model=RUN input=PATH [output=DIR] [device=auto]
 
         model   a run folder, or its model/ folder
-        input   an image, a folder of images, or a listing
-        output  gets predictions.csv and class_maps/; by default a new folder under outputs/
+        input   a table; or an image, a folder of images, or a listing
+        output  gets predictions.csv; by default a new folder under outputs/
         device  auto, cpu or cuda
+        sheet   a workbook's sheet, by name or number

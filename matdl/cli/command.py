@@ -104,5 +104,7 @@ def _keys(config_file: Path) -> list[str]:
         return [key for name, own in values.items() for key in below(own, f"{prefix}{name}.")]
 
     with hydra.initialize_config_dir(str(config_file.parent), version_base="1.3"):
-        keys = below(OmegaConf.to_container(hydra.compose(config_file.stem)), "")
+        chosen = [word for word in sys.argv[1:] if re.match(r"(experiment|model)=\w+$", word)]
+        composed = hydra.compose(config_file.stem, chosen if config_file.stem == "train" else [])
+        keys = below(OmegaConf.to_container(composed), "")
     return [*keys, "experiment"] if config_file.stem == "train" else keys

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from matdl.data.labels import unify
 from matdl.errors import UserError
+from matdl.io.columns import column_key, find_column, require_column
+from matdl.io.grids import Rows
 from matdl.io.images import SUFFIXES, find_images
-from matdl.io.tables import Rows, column_key, find_column, read_cells, require_column
+from matdl.io.tables import read_cells
 
 FILE_COLUMNS = ("file", "filename", "file_name", "image", "path")
 LABEL_COLUMNS = ("label", "class")
@@ -94,8 +96,8 @@ def _from_listing(
 
     def column(chosen: str | None, setting: str, usual: tuple[str, ...]) -> list[str] | None:
         if chosen:
-            return list(cells[require_column(path, cells, chosen, setting)])
-        name = find_column(path, cells, usual)
+            return list(cells[require_column(path, cells.columns, chosen, setting)])
+        name = find_column(path, cells.columns, usual)
         return list(cells[name]) if name else None
 
     blank = [""] * len(cells)

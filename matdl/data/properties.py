@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from matdl.data.labels import label_key
 from matdl.errors import UserError
-from matdl.io.tables import Rows, column_key, read_cells
+from matdl.io.columns import column_key
+from matdl.io.grids import Rows
+from matdl.io.tables import read_cells
 from matdl.settings import Settings
 
 NUMBER = r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?"

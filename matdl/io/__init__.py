@@ -1,5 +1,19 @@
 """Files to arrays and back."""
 
-from matdl.io.images import Image, read_image
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["Image", "read_image"]
+if TYPE_CHECKING:
+    from matdl.io.images import Image, read_image
+    from matdl.io.sheet import read_table
+
+__all__ = ["Image", "read_image", "read_table"]
+
+
+def __getattr__(name: str) -> Any:
+    # Lazy, so that reading a table loads no image library.
+    if name in __all__:
+        return getattr(
+            import_module(f"matdl.io.{'sheet' if name == 'read_table' else 'images'}"), name
+        )
+    raise AttributeError(f"module 'matdl.io' has no attribute {name!r}")

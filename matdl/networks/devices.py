@@ -1,13 +1,9 @@
 """Choosing a device and a precision from the hardware."""
 
-from typing import Literal
-
 import torch
 
 from matdl.errors import UserError
-
-Accelerator = Literal["auto", "cpu", "cuda"]
-Precision = Literal["32-true", "bf16-mixed", "16-mixed"]
+from matdl.hardware import Precision
 
 
 def choose_device(wanted: str = "auto") -> torch.device:

@@ -11,23 +11,20 @@ import pandas as pd
 from matdl.data.labels import label_key
 from matdl.data.micrographs import check_size
 from matdl.data.tone import check_depth
-from matdl.errors import UserError
 from matdl.io.atomic import whole, write_json
 from matdl.io.images import CLASS_MAPS, Pixels, pixel_digest
 from matdl.io.tables import write_csv
 from matdl.predictors.class_maps import tinted, with_legend
 from matdl.predictors.inputs import Input, Inputs, list_inputs
 from matdl.predictors.micrographs import MicrographClassifier, Verdict
+from matdl.predictors.outputs import METRICS, PREDICTIONS, refuse_if_used
 from matdl.progress import log, progress
 from matdl.validation.metrics import class_scores
-
-PREDICTIONS, METRICS = "predictions.csv", "metrics.json"
 
 
 def classify_all(model: MicrographClassifier, inputs: Inputs, output: Path | None) -> pd.DataFrame:
     items = list_inputs(inputs)
-    if output and any((output / name).exists() for name in (PREDICTIONS, METRICS, "config.yaml")):
-        raise UserError(f"{output}: already holds results; choose another output folder.")
+    refuse_if_used(output)
     training_images = set(model.description.training_images)
     seen = []
     # Reading is quick beside classifying, so a bad file stops the work before it starts.

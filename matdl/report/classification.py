@@ -1,12 +1,11 @@
 """Everything that a classification run writes for people to read."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from matdl.report import image_plots, score_plots
-from matdl.report.figures import Plot, save_plot, style, write_table
+from matdl.report.figures import Plot, save_plots, write_table
 from matdl.report.pages import write_page
 from matdl.report.results import MODEL_NAMES, ClassificationResults
 from matdl.report.summary import holds_on_new_specimens, summary, what_was_held_out
@@ -35,12 +34,7 @@ def write_report(results: ClassificationResults, folder: Path) -> dict[str, Any]
         write_table(folder / "predictions_paper_protocol.csv", paper.predictions, data.synthetic)
     metrics |= results.facts
 
-    with style(), warnings.catch_warnings():
-        # Names in scripts that the font lacks are still right in the page's text and tables.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figures = {
-            p.name: save_plot(p, folder / "figures", data.synthetic) for p in _plots(results)
-        }
+    figures = save_plots(_plots(results), folder / "figures", data.synthetic)
     design = results.description.design
     values = {
         "metrics": metrics,
@@ -64,7 +58,10 @@ def _plots(results: ClassificationResults) -> Iterator[Plot]:
     if evaluation := results.evaluation:
         models = evaluation.metrics["models"]
         yield score_plots.accuracy_plot(models, design.outputs)
-        yield score_plots.confusion_plot(models, design.outputs, classes)
+        # With many classes there is room for the answer's matrix alone.
+        shown = design.outputs if len(classes) <= 8 else design.outputs[-1:]
+        counts = {MODEL_NAMES[name]: models[name]["confusion"] for name in shown}
+        yield score_plots.confusion_plot(counts, classes, "micrographs")
         yield image_plots.class_maps_plot(results, evaluation)
         if measured := results.description.class_property:
             yield score_plots.property_plot(evaluation, measured, classes)

@@ -1,7 +1,9 @@
 """Saving a plot as SVG, 300-dpi PNG and CSV, in one style."""
 
+import textwrap
+import warnings
 from base64 import b64encode
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,21 +36,28 @@ class Plot:
     numbers: pd.DataFrame
 
 
-def style() -> AbstractContextManager[None]:
-    return matplotlib.rc_context(STYLE)
-
-
 def shortened(text: str, length: int = 28) -> str:
     """Keep both ends of a long name: they are where names differ."""
     return text if len(text) <= length else f"{text[: length // 3]}…{text[-2 * length // 3 + 1 :]}"
+
+
+def wrapped(text: str) -> str:
+    return textwrap.fill(shortened(text, 40), 20)
 
 
 def write_table(path: Path, table: pd.DataFrame, synthetic: bool) -> None:
     write_csv(path, table.assign(data="synthetic") if synthetic else table)
 
 
-def save_plot(plot: Plot, folder: Path, synthetic: bool) -> str:
-    """Write the three files, and return the SVG as a data URL."""
+def save_plots(plots: Iterable[Plot], folder: Path, synthetic: bool) -> dict[str, str]:
+    """``plots`` is lazy, so that they are drawn in the style. Gives each SVG as a data URL."""
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        # Names in scripts that the font lacks are still right in the page's text and tables.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        return {plot.name: _save_plot(plot, folder, synthetic) for plot in plots}
+
+
+def _save_plot(plot: Plot, folder: Path, synthetic: bool) -> str:
     if synthetic:
         plot.figure.suptitle("Synthetic data", x=0.995, ha="right", color="#9a3b00", size=9)
     with whole(folder / f"{plot.name}.png") as draft:

@@ -13,6 +13,20 @@ def _percent(share: float | None) -> str:
     return "\N{EN DASH}" if share is None else f"{share:.0%}"
 
 
+def figure(value: Any) -> str:
+    """Three significant digits, or all those before the point."""
+    if value is None or isinstance(value, str | int):
+        return "\N{EN DASH}" if value is None else str(value)
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def _heading(key: str, names: dict[str, str]) -> str:
+    kind, _, rest = key.partition("_")
+    if rest in names and key not in names:
+        return f"{'SD of' if kind == 'sd' else kind.capitalize()} {names[rest]}"
+    return names.get(key, key.replace("_", " ").capitalize())
+
+
 def _markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>&$|~])", r"\\\1", " ".join(text.split()))
 
@@ -26,5 +40,10 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"percent": _percent, "text": _markdown_text}
+    environment.filters |= {
+        "percent": _percent,
+        "text": _markdown_text,
+        "figure": figure,
+        "heading": _heading,
+    }
     write_text(path, environment.get_template(template).render(values))

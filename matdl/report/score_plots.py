@@ -43,27 +43,25 @@ def accuracy_plot(models: dict[str, Any], outputs: Sequence[str]) -> Plot:
     return Plot("accuracy", figure, pd.DataFrame(rows, columns=columns))
 
 
-def confusion_plot(models: dict[str, Any], outputs: Sequence[str], classes: Sequence[str]) -> Plot:
-    # With many classes there is room for the answer's matrix alone.
-    shown = outputs if len(classes) <= 8 else outputs[-1:]
+def confusion_plot(shown: dict[str, list[list[int]]], classes: Sequence[str], unit: str) -> Plot:
     side = max(3.4, min(16, 0.35 * len(classes) + 2))
     figure = Figure((max(side * len(shown) * 0.88, side + 0.8), side))
     ticks = [shortened(name, 18) for name in classes]
     rows = []
     for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
-        counts = np.array(models[name]["confusion"])
+        counts = np.array(shown[name])
         shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
         for (i, j), count in np.ndenumerate(counts):
-            rows.append((MODEL_NAMES[name], classes[i], classes[j], count))
+            rows.append((name, classes[i], classes[j], count))
             if count:
                 colour = "white" if shares[i, j] > 0.55 else "black"
                 axes.text(j, i, str(count), ha="center", va="center", color=colour)
         axes.set_xticks(range(len(classes)), ticks, rotation=40, ha="right", rotation_mode="anchor")
         axes.set_yticks(range(len(classes)), ticks)
-        axes.set(title=MODEL_NAMES[name], xlabel="Predicted", ylabel="True")
+        axes.set(title=name, xlabel="Predicted", ylabel="True")
         axes.label_outer()
-    columns = ["model", "true", "predicted", "micrographs"]
+    columns = ["model", "true", "predicted", unit]
     return Plot("confusion", figure, pd.DataFrame(rows, columns=columns))
 
 

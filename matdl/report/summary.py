@@ -1,8 +1,8 @@
 """The plain sentences that open a report."""
 
-from collections.abc import Sequence
 from typing import Any
 
+from matdl.errors import listed
 from matdl.report.results import MODEL_NAMES, ClassificationResults
 
 HOW_TO_NAME = (
@@ -14,10 +14,6 @@ UNITS = {
     "micrograph": "whole micrographs",
     "block": "blocks of a micrograph",
 }
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def holds_on_new_specimens(metrics: dict[str, Any]) -> bool:

@@ -3,15 +3,15 @@
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
+from matdl.hardware import OneRank
 from matdl.predictors.store import Arrays
 from matdl.progress import log, progress
 from matdl.seeds import derive_seed
 from matdl.tasks.run_folder import RunFolder
-from matdl.training.ranks import Ranks
 from matdl.validation.splits import Indices, Split
 
 Predictor = TypeVar("Predictor")
@@ -28,23 +28,37 @@ class Task(Protocol[Predictor]):
     def fit(self, train: Indices, seed: int) -> Fitted[Predictor]:
         """Learn from these samples and no others. Every rank calls it."""
 
-    def score(self, predictor: Predictor, sample: int) -> Arrays:
-        """Predict one held-out sample. One rank calls it."""
+    def score(self, predictor: Predictor, test: Sequence[int]) -> Arrays:
+        """Predict held-out samples. Each rank gets a share, and must give keys of its own."""
+
+
+def sample_by_sample(score: Callable[[int], Arrays], test: Sequence[int]) -> Arrays:
+    """Scores that ``Outcome.by_sample`` takes apart again, whichever rank made them."""
+    samples = progress(test, "Scoring", "sample")
+    return {f"{sample}/{key}": value for sample in samples for key, value in score(sample).items()}
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A fit's record, and the scores of its test samples by sample number."""
+    """A fit's record, and what was predicted for its test samples."""
 
     split: Split
     record: Arrays
-    scores: dict[int, Arrays]
+    scores: Arrays
+
+    @cached_property
+    def by_sample(self) -> dict[int, Arrays]:
+        found: dict[int, Arrays] = {sample: {} for sample in self.split.test.tolist()}
+        for path, value in self.scores.items():
+            sample, key = path.split("/", 1)
+            found[int(sample)][key] = value
+        return found
 
 
 class FoldLoop:
     """Every rank walks the same fits. A fit that the folder already holds is not run again."""
 
-    def __init__(self, folder: RunFolder, ranks: Ranks, seed: int) -> None:
+    def __init__(self, folder: RunFolder, ranks: OneRank, seed: int) -> None:
         self.folder, self.ranks, self.seed = folder, ranks, seed
 
     def run(
@@ -63,7 +77,7 @@ class FoldLoop:
             if not quiet:
                 log.info(
                     "%s%s: %s",
-                    name.capitalize(),
+                    name[0].upper() + name[1:],
                     f" {number} of {len(splits)}" if len(splits) > 1 else "",
                     f"training on {len(split.train)} samples" if result is None else "already done",
                 )
@@ -80,11 +94,10 @@ class FoldLoop:
         save: Callable[[Predictor, Path], None] | None,
     ) -> Arrays:
         fitted = task.fit(split.train, derive_seed(self.seed, name))
-        samples = progress(self.ranks.mine(split.test.tolist()), "Scoring", "sample")
-        scores = self.ranks.gather([task.score(fitted.predictor, sample) for sample in samples])
+        mine = self.ranks.mine(split.test.tolist())
+        shares = self.ranks.gather([task.score(fitted.predictor, mine) if mine else {}])
         result = {f"fit/{key}": value for key, value in fitted.record.items()}
-        for sample, score in zip(split.test, scores, strict=True):
-            result |= {f"{sample}/{key}": value for key, value in score.items()}
+        result |= {f"test/{key}": value for share in shares for key, value in share.items()}
         if self.ranks.is_first:
             if save:
                 # Left by a run that died between saving its model and recording the fit.
@@ -95,8 +108,8 @@ class FoldLoop:
 
 
 def _unflatten(split: Split, result: Arrays) -> Outcome:
-    outcome = Outcome(split, {}, {sample: {} for sample in split.test.tolist()})
+    outcome = Outcome(split, {}, {})
     for path, value in sorted(result.items()):
         owner, key = path.split("/", 1)
-        (outcome.record if owner == "fit" else outcome.scores[int(owner)])[key] = value
+        (outcome.record if owner == "fit" else outcome.scores)[key] = value
     return outcome

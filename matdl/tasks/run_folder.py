@@ -11,10 +11,10 @@ import yaml
 from filelock import FileLock, Timeout
 
 from matdl.errors import UserError
+from matdl.hardware import OneRank
 from matdl.io.atomic import whole, write_json, write_text
 from matdl.predictors.store import Arrays, pack
 from matdl.progress import log
-from matdl.training.ranks import Ranks
 
 CONFIG, METRICS, MODEL, FITS = "config.yaml", "metrics.json", "model", ".finished_fits"
 # A folder that holds one of these, and no config, is somebody else's.
@@ -48,7 +48,7 @@ class RunFolder:
 
 
 @contextmanager
-def claim(path: Path, config: dict[str, Any], ranks: Ranks) -> Iterator[RunFolder]:
+def claim(path: Path, config: dict[str, Any], ranks: OneRank) -> Iterator[RunFolder]:
     """Take a new folder, or an unfinished one whose config, with its data digest, is the same."""
     with ExitStack() as held:
 
@@ -67,7 +67,15 @@ def claim(path: Path, config: dict[str, Any], ranks: Ranks) -> Iterator[RunFolde
                 log.info("Resuming %s.", path)
             return path
 
-        yield RunFolder(ranks.from_first(take))
+        folder = RunFolder(ranks.from_first(take))
+        try:
+            yield folder
+        except UserError:
+            # Nothing is lost, and the corrected command can have the same folder.
+            if ranks.is_first and not any(folder.path.rglob("*.safetensors")):
+                shutil.rmtree(folder.path / FITS, ignore_errors=True)
+                (folder.path / CONFIG).unlink()
+            raise
 
 
 def _as_yaml(config: dict[str, Any]) -> str:

@@ -1,36 +1,25 @@
 """The processes of a run. One ``Ranks`` starts them, and alone says who is first."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from lightning_fabric import Fabric
 from pytorch_lightning import Callback, Trainer
 
 from matdl.errors import UserError
-from matdl.networks.devices import Accelerator, Precision, choose_device, training_precision
+from matdl.hardware import Hardware, OneRank, Result
+from matdl.networks.devices import choose_device, training_precision
 from matdl.progress import log
-from matdl.settings import Limits, Settings
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from matdl.training.solo import SILENT, quieten_lightning
 
 
-@dataclass(frozen=True)
-class Hardware(Settings):
-    accelerator: Accelerator
-    devices: Annotated[int, Limits(ge=1)]
-    precision: Precision | Literal["auto"]
-
-
-class Ranks:
+class Ranks(OneRank):
     """With several devices, this starts the running command again for each further rank."""
 
     def __init__(self, hardware: Hardware) -> None:
-        for name in ("pytorch_lightning", "lightning_fabric"):
-            logging.getLogger(name).setLevel(logging.WARNING)
+        quieten_lightning()
         kind = choose_device(hardware.accelerator).type
         if kind == "cuda" and hardware.devices > torch.cuda.device_count():
             raise UserError(
@@ -66,9 +55,6 @@ class Ranks:
             raise result
         return result
 
-    def mine(self, items: Sequence[Item]) -> Sequence[Item]:
-        return items[self.index :: self.count]
-
     def gather(self, results: list[Result]) -> list[Result]:
         """Every rank's results for ``mine(items)``, in the order of the items, each once."""
         if self.count == 1:
@@ -89,11 +75,7 @@ class Ranks:
         return Trainer(
             **self._placement,
             precision=self.precision,
-            max_epochs=1,
             callbacks=callbacks,
-            logger=False,
-            enable_checkpointing=False,
-            enable_model_summary=False,
-            enable_progress_bar=False,
             use_distributed_sampler=False,
+            **SILENT,
         )

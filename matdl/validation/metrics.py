@@ -42,6 +42,14 @@ def class_scores(true: Labels, predicted: Labels, classes: Sequence[str]) -> dic
     }
 
 
+def probability_scores(true: Labels, probabilities: NDArray[np.floating]) -> dict[str, float]:
+    wanted = np.eye(probabilities.shape[1])[true]
+    return {
+        "log_loss": float(-np.log(probabilities[wanted == 1].clip(1e-15)).mean()),
+        "brier": float(np.square(probabilities - wanted).sum(axis=1).mean()),
+    }
+
+
 def spread_over_groups(right: NDArray[np.bool_], groups: Sequence[str]) -> dict[str, Any]:
     """Each group's accuracy, and a 95% Wilson interval for the pooled accuracy.
 

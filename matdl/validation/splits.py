@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Indices = NDArray[np.intp]
 
@@ -23,19 +23,20 @@ def fixed_splits(folds: Sequence[str], order: Sequence[str]) -> list[Split]:
 
 
 def grouped_splits(
-    labels: Sequence[int], groups: Sequence[str], folds: int, seed: int
+    labels: ArrayLike | None, groups: ArrayLike, folds: int, seed: int
 ) -> list[Split]:
-    """Deal whole groups into at most ``folds`` folds, spreading each class over them.
+    """Deal whole groups into at most ``folds`` folds, spreading each class, if any, over them.
 
     scikit-learn's StratifiedGroupKFold balances sample counts, and can put both specimens of a
     class in one fold. Here a class whose groups are its own always stays on the training side.
     """
-    _, group_of = np.unique(np.array(groups, dtype=object), return_inverse=True)
-    counts = np.zeros((group_of.max() + 1, max(labels) + 1), dtype=int)
-    np.add.at(counts, (group_of, np.asarray(labels)), 1)
+    _, group_of = np.unique(groups, return_inverse=True)
+    classes = np.zeros_like(group_of) if labels is None else np.asarray(labels)
+    counts = np.zeros((group_of.max() + 1, classes.max() + 1), dtype=int)
+    np.add.at(counts, (group_of, classes), 1)
     has = counts > 0
     groups_of_class = has.sum(axis=0)
-    folds = min(folds, int(groups_of_class.max()))
+    folds = min(folds, max(2, int(groups_of_class.max())))
     dealt = np.zeros((folds, has.shape[1]), dtype=int)
     sizes = np.zeros(folds, dtype=int)
     fold_of = np.zeros(len(has), dtype=int)
@@ -49,6 +50,15 @@ def grouped_splits(
         sizes[fold] += counts[group].sum()
     names = [str(fold) for fold in fold_of[group_of]]
     return fixed_splits(names, [str(fold) for fold in np.unique(fold_of)])
+
+
+def repeated_holdouts(groups: ArrayLike, share: float, repeats: int, seed: int) -> list[Split]:
+    """Each holds out about ``share`` of the groups, drawn afresh."""
+    names, group_of = np.unique(groups, return_inverse=True)
+    count = int(np.clip(round(share * len(names)), 1, len(names) - 1))
+    rng = np.random.default_rng(seed)
+    tests = [np.isin(group_of, rng.permutation(len(names))[:count]) for _ in range(repeats)]
+    return [Split(str(n), np.flatnonzero(~t), np.flatnonzero(t)) for n, t in enumerate(tests, 1)]
 
 
 def random_thirds(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from matdl.data.tone import to_canvas, unit_range
 from matdl.networks.fusion import FusionNetwork
 from matdl.predictors.micrographs import Description, MicrographClassifier, patch_batches
 from matdl.predictors.store import Arrays
-from matdl.tasks.folds import Fitted
+from matdl.tasks.folds import Fitted, sample_by_sample
 from matdl.tasks.micrographs.plan import Plan
 from matdl.tasks.micrographs.settings import FusionModel
 from matdl.training.forecast import Forecast
@@ -48,7 +49,10 @@ class FusionTask:
         domain = self._domain(network, train)
         return Fitted(MicrographClassifier(self.description, network, domain), histories)
 
-    def score(self, predictor: MicrographClassifier, sample: int) -> Arrays:
+    def score(self, predictor: MicrographClassifier, test: Sequence[int]) -> Arrays:
+        return sample_by_sample(partial(self._score_one, predictor), test)
+
+    def _score_one(self, predictor: MicrographClassifier, sample: int) -> Arrays:
         verdict = predictor.classify_canvas(self.store.pixels(self.regions[sample]))
         return {
             "probabilities": verdict.probabilities,
@@ -112,6 +116,9 @@ class BaselineTask:
             model.fit(self.grey_levels[train], self.labels[train])
         return Fitted(models, {})
 
-    def score(self, predictor: dict[str, ClassifierMixin], sample: int) -> Arrays:
-        row = self.grey_levels[[sample]]
-        return {name: model.predict_proba(row)[0] for name, model in predictor.items()}
+    def score(self, predictor: dict[str, ClassifierMixin], test: Sequence[int]) -> Arrays:
+        def score_one(sample: int) -> Arrays:
+            row = self.grey_levels[[sample]]
+            return {name: model.predict_proba(row)[0] for name, model in predictor.items()}
+
+        return sample_by_sample(score_one, test)

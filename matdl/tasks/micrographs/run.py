@@ -10,11 +10,11 @@ import torch
 
 from matdl.data.micrographs import Micrographs
 from matdl.data.regions import Region, whole_micrographs
+from matdl.errors import listed
 from matdl.networks.fusion import FusionNetwork
 from matdl.predictors.micrographs import Description, MicrographClassifier, patch_batches
 from matdl.progress import log
 from matdl.report.results import ClassificationResults, ClassSample
-from matdl.report.summary import listed
 from matdl.tasks.folds import FoldLoop, Outcome
 from matdl.tasks.micrographs.fitting import BaselineTask, fusion_tasks
 from matdl.tasks.micrographs.plan import Plan, final_plan, grouped_plan, paper_plan
@@ -87,7 +87,7 @@ def classify_micrographs(run: ClassificationRun, path: Path) -> None:
             "seed": run.seed,
             "data_digest": data.digest,
             "hardware": f"{ranks.count} x {ranks.device.type}, {ranks.precision}",
-            "versions": versions(),
+            "versions": versions("timm", "numba"),
         }
         samples = _class_samples(data, next(iter(tasks.values())).store, description, ranks.device)
         results = ClassificationResults(

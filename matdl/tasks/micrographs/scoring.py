@@ -26,9 +26,9 @@ def grouped_evaluation(
 ) -> Evaluation:
     """Score by micrograph. One that was cut into blocks gets the mean of its blocks."""
     outputs = description.design.outputs
-    scores = {sample: score for o in outcomes for sample, score in o.scores.items()}
-    naive = {sample: score for o in baselines for sample, score in o.scores.items()}
-    fold_of = {sample: o.split.name for o in outcomes for sample in o.scores}
+    scores = {sample: score for o in outcomes for sample, score in o.by_sample.items()}
+    naive = {sample: score for o in baselines for sample, score in o.by_sample.items()}
+    fold_of = {sample: o.split.name for o in outcomes for sample in o.by_sample}
     samples_of = defaultdict(list)
     for sample in sorted(scores):
         samples_of[plan.regions[sample].micrograph].append(sample)
@@ -95,10 +95,10 @@ def paper_evaluation(
     data: Micrographs, outputs: Sequence[str], plan: Plan, validation: Indices, outcome: Outcome
 ) -> PaperSplit:
     """Score by patch, as the paper does."""
-    patches: list[Region] = [plan.regions[sample] for sample in outcome.scores]
+    patches: list[Region] = [plan.regions[sample] for sample in outcome.by_sample]
     true = np.array([patch.label for patch in patches])
-    predicted = np.array([s["probabilities"].argmax(axis=1) for s in outcome.scores.values()])
-    validates = np.isin(list(outcome.scores), validation)
+    predicted = np.array([s["probabilities"].argmax(axis=1) for s in outcome.by_sample.values()])
+    validates = np.isin(list(outcome.by_sample), validation)
     metrics: dict[str, Any] = {"optimistic": True, "training_patches": len(outcome.split.train)}
     for part, rows in (("validation", validates), ("test", ~validates)):
         metrics[part] = {

@@ -1,13 +1,12 @@
 """The settings of a classification run, with the keys of its config."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated
 
-from matdl.errors import UserError
 from matdl.networks.fusion import FusionDesign
 from matdl.settings import Limits, Settings
+from matdl.tasks.settings import Run
 from matdl.training.fusion import FusionTraining
-from matdl.training.ranks import Hardware
 
 
 @dataclass(frozen=True)
@@ -43,18 +42,6 @@ class FusionModel(FusionDesign):
 
 
 @dataclass(frozen=True)
-class ClassificationRun(Settings):
-    name: str
+class ClassificationRun(Run):
     data: DataSource
     model: FusionModel
-    trainer: Hardware
-    folds: Annotated[int, Limits(ge=0)]
-    protocol: Literal["grouped", "paper"]
-    save_model: bool
-    seed: Annotated[int, Limits(ge=0)]
-
-    def __post_init__(self) -> None:
-        if self.folds == 1:
-            raise UserError("folds=1 leaves nothing to train on; use 2 or more, or 0 for none.")
-        if not self.folds and not self.save_model:
-            raise UserError("folds=0 with save_model=false would do nothing; change one.")

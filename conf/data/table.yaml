@@ -1,0 +1,15 @@
+# The keys are explained in docs/tables.md.
+path: null # null is the synthetic table
+sheet: null
+target: null
+task: auto
+log_target: false
+inputs: null
+ignore: null
+categories: null
+measured: null
+exclude_rows: null
+group: null
+fold: null
+subset: null
+synthetic: toughness

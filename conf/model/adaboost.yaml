@@ -1,0 +1,3 @@
+name: adaboost
+n_estimators: null
+learning_rate: null

@@ -1,0 +1,3 @@
+name: adaboost_forest
+n_estimators: null
+learning_rate: null

@@ -1,0 +1,4 @@
+name: bayesian_mlp
+hidden: null
+epochs: null
+restarts: null

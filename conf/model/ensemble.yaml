@@ -1,0 +1,2 @@
+name: ensemble
+candidates: null

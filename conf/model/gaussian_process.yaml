@@ -1,0 +1,4 @@
+name: gaussian_process
+kernel: null
+scatter: null
+iterations: null

@@ -1,0 +1,3 @@
+name: knn
+n_neighbors: null
+weights: null

@@ -1,0 +1,5 @@
+name: random_forest
+n_estimators: null
+max_depth: null
+max_features: null
+min_samples_leaf: null

@@ -1,0 +1,4 @@
+name: rbf_network
+centres: null
+width: null
+alpha: null

@@ -1,0 +1,4 @@
+name: svr
+C: null
+epsilon: null
+gamma: null

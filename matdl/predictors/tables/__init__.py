@@ -1,0 +1,1 @@
+"""Saved models of tables. They predict in NumPy alone."""

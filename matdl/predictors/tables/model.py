@@ -1,0 +1,93 @@
+"""A saved model of a table, as ``matdl.load`` returns it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from matdl.errors import UserError
+from matdl.io.columns import require_column
+from matdl.predictors.store import Arrays, Stored, write_model
+from matdl.predictors.tables.predictor import TargetPredictor
+from matdl.predictors.tables.tabulating import predict_table
+
+KIND = "table"
+
+
+@dataclass(frozen=True)
+class TableModel:
+    """A predictor for each target, and ``planners`` that do without the measured inputs."""
+
+    predictors: list[TargetPredictor]
+    planners: list[TargetPredictor]
+    synthetic: bool
+
+    @property
+    def targets(self) -> list[str]:
+        return [predictor.target.name for predictor in self.predictors]
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.predictors[0].encoding.columns
+
+    def predict(
+        self,
+        inputs: str | Path | pd.DataFrame,
+        output: str | Path | None = None,
+        sheet: str | int | None = None,
+    ) -> pd.DataFrame:
+        """A row for each row of a table, in the target's own units, with the table's columns.
+
+        ``output`` is a folder for ``predictions.csv``. If the table has the target, the scores are
+        in ``attrs["metrics"]``.
+        """
+        folder = Path(output).expanduser() if output else None
+        return predict_table(self.predictors, self.planners, self.synthetic, inputs, sheet, folder)
+
+    def suggest(
+        self,
+        aim: str | float,
+        bounds: Mapping[str, Sequence[Any]] | None = None,
+        fixed: Mapping[str, Any] | None = None,
+        count: int = 5,
+        target: str | None = None,
+        in_domain: bool = True,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """Distinct settings to try next, the best first, each with its prediction.
+
+        ``aim`` is maximise, minimise, a value to hit, or a class. ``bounds`` gives an input's
+        (low, high) or its allowed categories, and is by default what the training rows span.
+        """
+        from matdl.predictors.tables.suggesting import suggest_settings
+
+        if target is None and len(self.targets) > 1:
+            raise UserError(f"The model has several targets; add target=, one of {self.targets}.")
+        name = require_column("The model", self.targets, target or self.targets[0], "target")
+        predictor = (self.planners or self.predictors)[self.targets.index(name)]
+        table = suggest_settings(predictor, aim, bounds or {}, fixed or {}, count, in_domain, seed)
+        return table.assign(trained_on="synthetic data") if self.synthetic else table
+
+    def save(self, folder: Path) -> None:
+        arrays: Arrays = {}
+        facts = {
+            "predictors": [predictor.describe(arrays) for predictor in self.predictors],
+            "planners": [predictor.describe(arrays) for predictor in self.planners],
+            "synthetic": self.synthetic,
+        }
+        write_model(folder, Stored(KIND, facts, arrays))
+
+    @classmethod
+    def restore(cls, stored: Stored) -> Self:
+        try:
+            predictors, planners = (
+                [TargetPredictor.rebuild(facts, stored.arrays) for facts in stored.facts[key]]
+                for key in ("predictors", "planners")
+            )
+            if not predictors or len(planners) not in (0, len(predictors)):
+                raise ValueError("a target's model is missing")
+            return cls(predictors, planners, bool(stored.facts["synthetic"]))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise UserError(f"{type(error).__name__}: {error}") from error

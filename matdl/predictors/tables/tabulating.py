@@ -1,0 +1,156 @@
+"""Predicting the rows of a user's table, and writing the results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matdl.data.labels import label_key
+from matdl.errors import UserError
+from matdl.io.atomic import write_json
+from matdl.io.columns import find_column, matching_columns, require_column
+from matdl.io.numbers import Kind
+from matdl.io.sheet import Sheet, read_sheet
+from matdl.io.tables import write_csv
+from matdl.predictors.outputs import METRICS, PREDICTIONS, refuse_if_used
+from matdl.predictors.tables.encoding import Encoding
+from matdl.predictors.tables.predictor import Target, TargetPredictor
+from matdl.progress import log
+from matdl.validation.metrics import class_scores
+from matdl.validation.regression import interval_scores, regression_scores
+
+
+def predict_table(
+    predictors: Sequence[TargetPredictor],
+    planners: Sequence[TargetPredictor],
+    synthetic: bool,
+    source: str | Path | pd.DataFrame,
+    sheet_name: str | int | None,
+    output: Path | None,
+) -> pd.DataFrame:
+    refuse_if_used(output)
+    sheet = _sheet_of(source, sheet_name, (planners or predictors)[0].encoding)
+    if planners and not _has_measurements(sheet, predictors[0].encoding, planners[0].encoding):
+        log.info("The measured inputs are absent, so the model of the settings alone answers.")
+        predictors = planners
+    carried = source.reset_index(drop=True) if isinstance(source, pd.DataFrame) else sheet.cells
+    columns: dict[str, Any] = {"id": np.arange(1, len(carried) + 1)}
+    numbers: dict[str, Any] = {}
+    metrics = {}
+    for predictor in predictors:
+        inputs = _inputs(sheet, predictor.encoding, numbers)
+        own = predictor.target.columns(predictor.answer(inputs))
+        x = predictor.encoding.matrix(inputs)
+        own |= {"warning": _warnings(predictor, inputs, x, own["domain_distance"])}
+        own |= {"seen_in_training": predictor.was_trained_on(x)}
+        name = predictor.target.name
+        if column := find_column(sheet.place, sheet.cells.columns, [name]):
+            own = {"true": _true(sheet, column, predictor.target)} | own
+            metrics[name] = _scores(pd.DataFrame(own), predictor.target)
+        columns |= {f"{k}_{name}" if len(predictors) > 1 else k: v for k, v in own.items()}
+    if synthetic:
+        columns["trained_on"] = "synthetic data"
+    for name, cells in carried.items():
+        free = str(name)
+        while free in columns:
+            free = f"input_{free}"
+        columns[free] = numbers.get(str(name), cells.to_numpy())
+    table = pd.DataFrame(columns)
+    if metrics:
+        scores = next(iter(metrics.values())) if len(predictors) == 1 else {"targets": metrics}
+        table.attrs["metrics"] = {"trained_on_synthetic_data": synthetic, **scores}
+    if output:
+        if metrics:
+            write_json(output / METRICS, table.attrs["metrics"])
+        write_csv(output / PREDICTIONS, table)
+    return table
+
+
+def _sheet_of(source: Any, name: str | int | None, encoding: Encoding) -> Sheet:
+    if isinstance(source, pd.DataFrame):
+        if source.empty:
+            raise UserError("The table has no rows; add some.")
+        return Sheet.of_frame(source)
+    if not isinstance(source, str | Path):
+        raise UserError("Give a table's path or a DataFrame, since columns are matched by name.")
+    first = encoding.columns[0]
+    return read_sheet(
+        Path(source).expanduser(), name, lambda row: bool(matching_columns(row, first))
+    )
+
+
+def _has_measurements(sheet: Sheet, full: Encoding, planned: Encoding) -> bool:
+    measured = [name for name in full.columns if name not in planned.columns]
+    present = [find_column(sheet.place, sheet.cells.columns, [name]) for name in measured]
+    return any(name and any(sheet.labels(name)) for name in present)
+
+
+def _inputs(sheet: Sheet, encoding: Encoding, numbers: dict[str, Any]) -> pd.DataFrame:
+    """``numbers`` gains the columns that were read wholly as numbers."""
+    inputs: dict[str, Any] = {}
+    for name in encoding.columns:
+        # A column that is exactly another input's cannot stand in for this one.
+        free = [c for c in sheet.cells.columns if c == name or c not in encoding.columns]
+        found = require_column(sheet.place, free, name, "an input of the model")
+        if name in encoding.categories:
+            inputs[name] = pd.Series(sheet.labels(found), dtype=object)
+            continue
+        column = sheet.column(found)
+        if column.kinds[Kind.WORD] > column.kinds[Kind.NUMBER]:
+            cell = next(iter(column.other))
+            raise sheet.fault(
+                found, cell, f"{cell} is not a number, as it was in training; correct it"
+            )
+        inputs[name] = column.numbers
+        if column.other:
+            log.warning(
+                "%s: %d cells state no number, and count as missing.", found, column.other.total()
+            )
+        else:
+            numbers[found] = column.numbers
+    return pd.DataFrame(inputs)
+
+
+def _warnings(predictor: TargetPredictor, inputs: pd.DataFrame, x: Any, distance: Any) -> list[str]:
+    reasons: list[list[str]] = [[] for _ in range(len(x))]
+    for reason, rows in predictor.doubts(inputs, x):
+        for row in np.flatnonzero(rows):
+            reasons[row].append(reason)
+    return [
+        "; ".join(own) or ("unlike any training row" if far else "")
+        for own, far in zip(reasons, distance > 1, strict=True)
+    ]
+
+
+def _true(sheet: Sheet, column: str, target: Target) -> Any:
+    if not target.classes:
+        return sheet.column(column).numbers
+    known = {label_key(name): name for name in target.classes}
+    return [known.get(label_key(label), label) for label in sheet.labels(column)]
+
+
+def _scores(table: pd.DataFrame, target: Target) -> dict[str, Any]:
+    stated = table["true"] != "" if target.classes else table["true"].notna()
+    seen = table["seen_in_training"]
+    metrics: dict[str, Any] = {
+        "without_a_target": int((~stated).sum()),
+        "seen_in_training": (np.flatnonzero(seen) + 1).tolist(),
+    }
+    # Training rows would flatter the score, so they are counted apart.
+    for key, rows in (("new_rows", table[stated & ~seen]), ("training_rows", table[stated & seen])):
+        if rows.empty:
+            continue
+        what = f"{len(rows)} {key.replace('_', ' ')}"
+        if target.classes:
+            # A class that the model never saw is one that it gets wrong.
+            classes = list(dict.fromkeys([*target.classes, *rows["true"]]))
+            true, said = (rows[c].map(classes.index).to_numpy(int) for c in ("true", "predicted"))
+            metrics[key] = class_scores(true, said, classes)
+            log.info("%s: right on %d of %s.", target.name, metrics[key]["correct"], what)
+        else:
+            true, said, lower, upper = rows[["true", "predicted", "lower", "upper"]].to_numpy().T
+            metrics[key] = regression_scores(true, said) | interval_scores(true, lower, upper)
+            log.info("%s: mean absolute error %.4g on %s.", target.name, metrics[key]["mae"], what)
+    return metrics

@@ -1,0 +1,1 @@
+"""Estimators for tables, and how they are tuned and combined."""

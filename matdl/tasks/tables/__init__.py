@@ -1,0 +1,1 @@
+"""Predicting a property from a table."""

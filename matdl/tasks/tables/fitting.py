@@ -1,0 +1,108 @@
+"""A recipe on a table, as a task for the fold loop."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from matdl.data.table import Table
+from matdl.predictors.store import Arrays
+from matdl.predictors.tables.encoding import Encoding
+from matdl.predictors.tables.forms import Form
+from matdl.predictors.tables.predictor import Target, TargetPredictor, row_digests
+from matdl.tabular.augmenting import Rows
+from matdl.tabular.blending import Recipe, fit_recipe
+from matdl.tabular.explaining import permutation_losses
+from matdl.tasks.folds import Fitted, Outcome
+from matdl.validation.distances import Matrix
+from matdl.validation.intervals import Intervals
+from matdl.validation.row_domain import RowDomain
+from matdl.validation.splits import Indices
+
+# Beside the labels of the recipe's models.
+ANSWER, NAIVE = "answer", "naive"
+
+
+@dataclass(frozen=True)
+class TableFit:
+    encoding: Encoding
+    forms: dict[str, Form]
+    naive: Matrix
+    # None unless the recipe has members and left their weights open.
+    predictor: TargetPredictor | None
+    train: Indices
+
+
+class TableTask:
+    """Scores are ``outputs/LABEL`` for every model, and the predictor's answer if there is one."""
+
+    def __init__(
+        self,
+        table: Table,
+        recipe: Recipe,
+        columns: Sequence[str] | None = None,
+        explain: bool = False,
+        score_training: bool = False,
+    ) -> None:
+        self.table, self.recipe = table, recipe
+        self.inputs = table.inputs[list(columns or table.inputs)]
+        self.explain, self.score_training = explain, score_training
+
+    def fit(self, train: Indices, seed: int) -> Fitted[TableFit]:
+        table, inputs = self.table, self.inputs.iloc[train]
+        encoding, classes = Encoding.fit(inputs), len(table.classes)
+        rows = Rows(encoding.matrix(inputs), table.y[train], table.group_numbers[train], classes)
+        blend = fit_recipe(self.recipe, rows, seed)
+        forms, predictor = dict(blend.each), None
+        if blend.form:
+            forms[ANSWER] = blend.form
+        if blend.form and blend.held_out is not None:
+            domain, distances = RowDomain.fit(rows.x, rows.groups)
+            intervals = None
+            if not classes:
+                intervals = Intervals.fit(rows.y, blend.held_out[:, 0], distances, rows.groups)
+            target = Target(table.target, table.classes, table.log_target)
+            seen = np.unique(row_digests(rows.x))
+            predictor = TargetPredictor(target, encoding, blend.form, intervals, domain, seen)
+        naive = (np.eye(classes)[rows.y] if classes else rows.y[:, None]).mean(axis=0)
+        record = {"choices": np.frombuffer(json.dumps(blend.choices).encode(), np.uint8)}
+        if self.score_training:
+            record |= {f"outputs/{label}": form(rows.x) for label, form in forms.items()}
+        return Fitted(TableFit(encoding, forms, naive, predictor, train), record)
+
+    def score(self, fit: TableFit, test: Sequence[int]) -> Arrays:
+        inputs = self.inputs.iloc[list(test)]
+        x = fit.encoding.matrix(inputs)
+        scores = {f"outputs/{label}": form(x) for label, form in fit.forms.items()}
+        scores[f"outputs/{NAIVE}"] = np.tile(fit.naive, (len(x), 1))
+        if fit.predictor:
+            scores |= {f"answer/{key}": own for key, own in fit.predictor.answer(inputs).items()}
+        if self.explain:
+            rows = Rows(x, self.table.y[list(test)], np.zeros(len(x), int), len(self.table.classes))
+            donors = fit.encoding.matrix(self.inputs.iloc[fit.train[:: len(fit.train) // 2000 + 1]])
+            spans = [fit.encoding.span(name) for name in self.inputs]
+            scores["importance"] = permutation_losses(fit.forms[ANSWER], rows, donors, spans)
+        return scores
+
+
+def choices_of(outcome: Outcome) -> dict[str, Any]:
+    choices: dict[str, Any] = json.loads(outcome.record["choices"].tobytes())
+    return choices
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}/"
+    return {key.removeprefix(start): own for key, own in arrays.items() if key.startswith(start)}
+
+
+def pooled(outcomes: Sequence[Outcome], prefix: str = "outputs") -> tuple[Indices, Arrays]:
+    """The held-out rows in the table's order, and what every fold predicted for them."""
+    rows = np.concatenate([outcome.split.test for outcome in outcomes])
+    order = np.argsort(rows, kind="stable")
+    parts = [under(prefix, outcome.scores) for outcome in outcomes]
+    shared = [key for key in parts[0] if all(key in part for part in parts)]
+    return rows[order], {
+        key: np.concatenate([part[key] for part in parts])[order] for key in shared
+    }

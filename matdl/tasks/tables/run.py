@@ -1,0 +1,185 @@
+"""One run on a table, from its settings to its folder."""
+
+import shutil
+import time
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matdl.errors import listed
+from matdl.hardware import OneRank
+from matdl.io.columns import column_key
+from matdl.io.tables import write_csv
+from matdl.predictors.store import read_model
+from matdl.predictors.tables.model import TableModel
+from matdl.progress import log
+from matdl.report.tables.results import TableResults
+from matdl.tabular.catalogue import MODELS
+from matdl.tabular.explaining import partial_dependence
+from matdl.tasks.folds import Fitted, FoldLoop
+from matdl.tasks.provenance import versions
+from matdl.tasks.run_folder import RunFolder, claim
+from matdl.tasks.tables.fitting import ANSWER, TableTask, choices_of
+from matdl.tasks.tables.plan import Plan, load_tables, plan_for
+from matdl.tasks.tables.scoring import evaluate, title_of
+from matdl.tasks.tables.settings import TableRun
+from matdl.tasks.tables.studies import Studies
+from matdl.validation.splits import Indices, Split
+
+EXPLAINED_INPUTS = 9
+
+
+def learn_table(run: TableRun, path: Path) -> None:
+    started = time.perf_counter()
+    tables, stand_in = load_tables(run.data)
+    plans = [plan_for(table, run) for table in tables]
+    if run.trainer.accelerator == "cuda":
+        from matdl.networks.devices import choose_device
+
+        choose_device("cuda")
+    digests = {table.target: table.digest for table in tables}
+    config = {"synthetic": stand_in is not None, **asdict(run), "data_digest": digests}
+    with claim(path, config, OneRank()) as folder:
+        log.info("Run folder: %s", folder.path)
+        if stand_in is not None:
+            write_csv(folder.path / "synthetic_table.csv", stand_in)
+        if len(plans) == 1:
+            metrics = _learn_target(plans[0], run, folder, config)
+        else:
+            metrics = _learn_targets(plans, run, folder, config)
+        folder.finish(metrics | {"seconds": round(time.perf_counter() - started, 1)})
+    log.info("%s\nReport: %s", metrics["summary"], folder.path / "report.html")
+
+
+def _learn_targets(
+    plans: list[Plan], run: TableRun, folder: RunFolder, config: dict[str, Any]
+) -> dict[str, Any]:
+    """Each target has a whole run of its own in a subfolder, and the top has all their models."""
+    from matdl.report.tables.writing import write_index
+
+    parts = {
+        f"{number}_{column_key(plan.table.target)[:60]}": plan
+        for number, plan in enumerate(plans, 1)
+    }
+    results = {}
+    for name, plan in parts.items():
+        part = RunFolder(folder.path / name)
+        results[name] = _learn_target(plan, run, part, config)
+    if run.save_model:
+        models = [TableModel.restore(read_model(RunFolder(folder.path / n).model)) for n in parts]
+        predictors = [own for model in models for own in model.predictors]
+        planners = [own for model in models for own in model.planners]
+        shutil.rmtree(folder.model, ignore_errors=True)
+        TableModel(predictors, planners, models[0].synthetic).save(folder.model)
+    metrics = write_index(results, folder.path)
+    for name, own in results.items():
+        RunFolder(folder.path / name).finish(own)
+    return metrics
+
+
+def _learn_target(
+    plan: Plan, run: TableRun, folder: RunFolder, config: dict[str, Any]
+) -> dict[str, Any]:
+    table, recipe = plan.table, plan.recipe
+    _announce(plan)
+    loop = FoldLoop(folder, OneRank(), run.seed)
+    evaluation, studies, choices = None, {}, None
+    if plan.splits:
+        outcomes = loop.run("fold", TableTask(table, recipe, explain=True), plan.splits)
+        evaluation, choices = evaluate(plan, outcomes), choices_of(outcomes[-1])
+        further = Studies(plan, run, loop, outcomes)
+        evaluation.metrics["random_split"] = further.random_split()
+        evaluation.metrics["settings_alone"] = further.settings_alone()
+        studies = further.tables()
+    dependence = {}
+    if run.save_model:
+        everything = np.arange(len(table.y))
+        final = [Split("final", everything, everything[:0])]
+        choices = choices_of(*loop.run("final model", _FinalTask(plan), final, TableModel.save))
+        (predictor,) = TableModel.restore(read_model(folder.model)).predictors
+        names = evaluation.importance.index if evaluation else table.inputs.columns
+        usable = [n for n in names if table.inputs[n].replace("", np.nan).nunique() > 1]
+        curve = partial(partial_dependence, predictor, table.inputs)
+        dependence = {name: curve(name) for name in usable[:EXPLAINED_INPUTS]}
+
+    from matdl.report.tables.writing import write_report
+
+    log.info("Writing the report.")
+    assert choices
+    facts = {
+        "experiment": run.name,
+        "seed": run.seed,
+        "data_digest": table.digest,
+        "hardware": _hardware(plan),
+        "versions": versions("xgboost-cpu", "xgboost", "optuna"),
+    }
+    models = pd.DataFrame(
+        {"model": MODELS[label].title, "weight": choices["weights"].get(label, 0.0)}
+        | {"settings": choices["settings"][label], "trials": choices["trials"].get(label)}
+        | choices["facts"][label]
+        for label in recipe.members
+    )
+    title = title_of(ANSWER, table, recipe)
+    results = TableResults(
+        table,
+        config,
+        facts,
+        title,
+        models,
+        plan.rank_by,
+        plan.criteria,
+        evaluation,
+        studies,
+        dependence,
+    )
+    return write_report(results, folder.path)
+
+
+class _FinalTask:
+    """Fits the model that is saved, and beside it one without the measured inputs."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.table, self.recipe = plan.table, replace(plan.recipe, compared={})
+
+    def fit(self, train: Indices, seed: int) -> Fitted[TableModel]:
+        column_sets = [None, self.table.settings] if self.table.measured else [None]
+        fits = [TableTask(self.table, self.recipe, own).fit(train, seed) for own in column_sets]
+        first, *planners = (fit.predictor.predictor for fit in fits if fit.predictor.predictor)
+        return Fitted(TableModel([first], planners, self.table.synthetic), fits[0].record)
+
+    def score(self, predictor: TableModel, test: Any) -> dict[str, Any]:
+        return {}
+
+
+def _hardware(plan: Plan) -> str:
+    members = (plan.recipe.members | plan.recipe.compared).values()
+    if not any(MODELS[member.model].on_lightning for member in members):
+        return "cpu"
+    from matdl.networks.devices import choose_device
+
+    return choose_device(plan.recipe.treatment.device).type
+
+
+def _announce(plan: Plan) -> None:
+    table = plan.table
+    log.info(
+        "Predicting %s%s from %s, on %d %srows. Held out: %s.",
+        f"{len(table.classes)} classes of " if table.classes else "",
+        table.target,
+        listed(list(table.inputs)),
+        len(table.y),
+        "synthetic " if table.synthetic else "",
+        "nothing"
+        if not plan.splits
+        else "the table's fixed folds"
+        if any(table.folds or [])
+        else table.groups.description,
+    )
+    for note in table.notes:
+        log.warning("%s", note)
+    for name, evidence in table.leaks.items():
+        log.warning("%s may leak the target: %s. If so, add it to data.ignore.", name, evidence)
