@@ -7,9 +7,16 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
+from matdl.networks.symmetric import sum_row_products
+
 
 def _with_ones(x: Tensor) -> Tensor:
     return torch.nn.functional.pad(x, (0, 1), value=1.0)
+
+
+def _product(a: Tensor, b: Tensor) -> Tensor:
+    """On the CPU, NumPy multiplies stacks of small matrices several times as fast as torch."""
+    return torch.from_numpy(a.numpy() @ b.numpy()) if a.is_cpu else a @ b
 
 
 def _tanh(x: Tensor) -> Tensor:
@@ -35,27 +42,23 @@ class Jacobian:
     def gram(self) -> Tensor:
         """JᵀJ."""
         whole = self.whole()
-        return whole.mT @ whole
+        return _product(whole.mT, whole)
 
-    def kernel(self) -> Tensor:
-        """JJᵀ, without ever forming J."""
-        first, *others = (
-            (s @ s.mT).mul_(a @ a.mT) for a, s in zip(self.inputs[:-1], self.slopes, strict=False)
-        )
-        for part in others:
-            first += part
-        # The output is linear, so its slope is 1.
-        return first.baddbmm_(self.inputs[-1], self.inputs[-1].mT)
+    def kernel(self, kernel: Tensor) -> Tensor:
+        """JJᵀ, without ever forming J, written over the (networks, rows, rows) ``kernel``."""
+        return sum_row_products(kernel, zip(self.inputs, self.slopes, strict=True))
 
     def times(self, layers: Sequence[Tensor]) -> Tensor:
         """Jw, as (networks, rows)."""
         parts = zip(self.inputs, layers, self.slopes, strict=True)
-        return torch.stack([(a @ w).mul_(s).sum(dim=2) for a, w, s in parts]).sum(dim=0)
+        return torch.stack([_product(a, w).mul_(s).sum(dim=2) for a, w, s in parts]).sum(dim=0)
 
     def transposed_times(self, values: Tensor) -> Tensor:
         """Jᵀv, as (networks, weights)."""
         pairs = zip(self.inputs, self.slopes, strict=True)
-        return torch.cat([(a.mT @ (s * values[..., None])).flatten(1) for a, s in pairs], dim=1)
+        return torch.cat(
+            [_product(a.mT, s * values[..., None]).flatten(1) for a, s in pairs], dim=1
+        )
 
     def of(self, networks: Tensor) -> "Jacobian":
         if len(networks) == len(self.slopes[0]):
@@ -97,13 +100,12 @@ class TanhStack:
         *inputs, output = self._forward(layers, x)
         slopes = [torch.ones_like(output)]
         for layer, activity in zip(layers[:0:-1], inputs[:0:-1], strict=True):
-            slopes.insert(0, (slopes[0] @ layer[:, :-1].mT).mul_(1 - activity.square()))
+            slopes.insert(0, _product(slopes[0], layer[:, :-1].mT).mul_(1 - activity.square()))
         return output[..., 0], Jacobian([_with_ones(a) for a in inputs], slopes)
 
     def _forward(self, layers: list[Tensor], x: Tensor) -> list[Tensor]:
         values = [x]
         for layer in layers:
-            before = values[-1].expand(len(layer), -1, -1)
-            after = torch.baddbmm(layer[:, -1:], before, layer[:, :-1])
+            after = _product(values[-1], layer[:, :-1]).add_(layer[:, -1:])
             values.append(after if layer is layers[-1] else _tanh(after))
         return values

@@ -78,7 +78,7 @@ class BayesianMLPRegressor(FormRegressor):
             BATCH_CELLS // cells or 1
         ):
             training = EvidenceTraining(stack, starts, inputs, target)
-            # LAPACK's threads would fight torch's over matrices too small to share.
+            # NumPy's threads would fight torch's over matrices too small to share.
             with threadpool_limits({"libscipy_openblas": 1}):
                 run_steps(training, self.epochs, self.device)
             for name, parts in state.items():

@@ -125,10 +125,10 @@ def _bayesian_cost(size: Size, hidden: int) -> float:
     return min(weights, size.rows) ** 2 * max(weights, size.rows) * max(1, size.classes)
 
 
-def _bayesian_mlp(size: Size, hidden: int = 20, work: float = 1e8, most: int = 30) -> Any:
+def _bayesian_mlp(size: Size, hidden: int = 20, most: int = 30) -> Any:
     from matdl.tabular.bayesian_mlp import BayesianMLPRegressor
 
-    starts = round(work * size.allowance / _bayesian_cost(size, hidden))
+    starts = round(6e7 * size.allowance / _bayesian_cost(size, hidden))
     return BayesianMLPRegressor(hidden, restarts=min(max(starts, 2), most))
 
 
@@ -241,7 +241,7 @@ MODELS = {
     ),
     "bayesian_mlp_small": Model(
         "Bayesian MLP, 8 units",
-        lambda size: _bayesian_mlp(size, 8, 6e7, 8).set_params(epochs=60),
+        lambda size: _bayesian_mlp(size, 8, 8).set_params(epochs=60),
         compress=True,
         on_lightning=True,
         candidate=lambda size: not size.classes and _bayesian_cost(size, 8) < 3e7 * size.allowance,

@@ -151,6 +151,8 @@ def fit_members(
     pool = ThreadPoolExecutor(min(cpu_count(), MOST_THREADS))
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
+        # Here as well, since the filters that one thread sets are undone by another.
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
         try:
             pending = [
                 None if job[0].model in networks else pool.submit(fit_member, *job, treatment, seed)

@@ -19,7 +19,7 @@ from matdl.tabular.base import (
     seed_of,
     spread_of,
 )
-from matdl.training.dense import DenseRecipe, DenseTraining
+from matdl.training.dense import STRIDE, DenseRecipe, DenseTraining
 from matdl.training.solo import run_steps
 from matdl.validation.distances import Matrix
 
@@ -75,7 +75,11 @@ class _MLP(FormEstimator):
         )
         inputs = torch.tensor(scaling(x), dtype=torch.float32)
         with torch.enable_grad():
-            run_steps(DenseTraining(networks, recipe, inputs, y, seed), steps, self.device)
+            run_steps(
+                DenseTraining(networks, recipe, inputs, y, seed),
+                math.ceil(steps / STRIDE),
+                self.device,
+            )
         layers = [layer.numpy() for layer in networks.layers()]
         self.form_ = Chain([scaling, Dense(layers, self.activation), last])
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule
@@ -10,6 +11,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from matdl.networks.dense import DenseNetworks
+
+# Optimiser steps in one of Lightning's, whose bookkeeping costs as much as a step of a small MLP.
+STRIDE = 50
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class DenseTraining(LightningModule):
         self, networks: DenseNetworks, recipe: DenseRecipe, x: Tensor, y: Tensor, seed: int
     ) -> None:
         super().__init__()
+        self.automatic_optimization = False
         self.networks, self.recipe, self.seed = networks, recipe, seed
         self.register_buffer("x", x)
         self.register_buffer("y", y)
@@ -45,25 +50,27 @@ class DenseTraining(LightningModule):
         self.generator = torch.Generator(self.device).manual_seed(self.seed)
         self.batches = self._batches()
 
-    def training_step(self, _: object, step: int) -> Tensor:
-        recipe = self.recipe
-        if recipe.optimiser == "adam":
-            rate = recipe.learning_rate * (1 + math.cos(math.pi * step / recipe.steps)) / 2
-            self.trainer.optimizers[0].param_groups[0]["lr"] = rate
-        rows = next(self.batches)
+    def training_step(self, _: object, number: int) -> None:
+        recipe, (optimiser,) = self.recipe, self.trainer.optimizers
+        weights: list[Any] = list(self.networks.weights)
+        for step in range(number * STRIDE, min((number + 1) * STRIDE, recipe.steps)):
+            if recipe.optimiser == "adam":
+                decay = (1 + math.cos(math.pi * step / recipe.steps)) / 2
+                optimiser.param_groups[0]["lr"] = recipe.learning_rate * decay
+            self._loss(next(self.batches)).backward()
+            for layer in weights:
+                layer.grad.add_(layer.detach(), alpha=2 * recipe.l2)
+                if recipe.l1:
+                    layer.grad.add_(layer.detach().sign(), alpha=recipe.l1)
+            optimiser.step()
+            optimiser.zero_grad()
+
+    def _loss(self, rows: Tensor) -> Tensor:
+        """The sum of the starts' mean losses, so that each trains as it would alone."""
         outputs, wanted = self.networks(self.x[rows], self.generator), self.y[rows]
         if wanted.is_floating_point():
-            loss = functional.mse_loss(outputs, wanted)
-        else:
-            loss = functional.cross_entropy(outputs.flatten(0, 1), wanted.flatten())
-        # Summed over the starts, so that each trains as it would alone.
-        loss = loss * len(rows)
-        for weights in self.networks.weights:
-            if recipe.l1:
-                loss = loss + recipe.l1 * weights.abs().sum()
-            if recipe.l2:
-                loss = loss + recipe.l2 * weights.square().sum()
-        return loss
+            return functional.mse_loss(outputs, wanted) * len(rows)
+        return functional.cross_entropy(outputs.flatten(0, 1), wanted.flatten()) * len(rows)
 
     def _batches(self) -> Iterator[Tensor]:
         """Row numbers as (starts, batch). Each start has its own order."""

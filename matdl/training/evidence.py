@@ -8,7 +8,7 @@ from pytorch_lightning import LightningModule
 from torch import Tensor
 
 from matdl.networks.tanh_stack import TanhStack
-from matdl.training import shifted
+from matdl.networks import symmetric
 
 MU_START, MU_FACTOR, MU_SMALLEST, MU_LARGEST = 0.005, 10, 1e-20, 1e10
 TINY = 1e-30
@@ -49,6 +49,8 @@ class EvidenceTraining(LightningModule):
         return []
 
     def on_train_start(self) -> None:
+        rows = len(self.y) if self.dual else 0
+        self.curvature = self.x.new_zeros(len(self.weights), rows, rows)
         self._linearise()
 
     def training_step(self, *_: object) -> None:
@@ -74,7 +76,7 @@ class EvidenceTraining(LightningModule):
         outputs, self.jacobian = self.stack.linearise(self.weights, self.x)
         self.errors = outputs - self.y
         if self.dual:
-            self.curvature = self.jacobian.kernel()
+            self.curvature = self.jacobian.kernel(self.curvature)
             self.projection = self.jacobian.times(self.stack.layers(self.weights))
         else:
             self.curvature = self.jacobian.gram()
@@ -90,15 +92,15 @@ class EvidenceTraining(LightningModule):
         damping = alpha + self.mu[which]
         if not self.dual:
             right = self.projection[which] + (alpha / beta)[:, None] * weights
-            return shifted.solve(self.curvature, which, damping / beta, right)
+            return symmetric.solve(self.curvature, which, damping / beta, right)
         decay = (alpha / damping)[:, None]
         right = self.errors[which] - decay * self.projection[which]
-        solution = shifted.solve(self.curvature, which, damping / beta, right)
+        solution = symmetric.solve(self.curvature, which, damping / beta, right)
         return decay * weights + self.jacobian.of(which).transposed_times(solution)
 
     def _update_evidence(self, moved: Tensor) -> None:
         ratio = self.alpha / self.beta
-        gamma = self.curvature.shape[1] - ratio * shifted.inverse_trace(self.curvature, ratio)
+        gamma = self.curvature.shape[1] - ratio * symmetric.inverse_trace(self.curvature, ratio)
         # Rounding can put gamma out of range once a start has collapsed or fits exactly.
         usable = moved & (gamma > 0) & (gamma < len(self.y))
         alpha = gamma / (2 * self.weights.square().sum(dim=1) + TINY)
