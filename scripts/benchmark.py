@@ -3,40 +3,30 @@
 python scripts/benchmark.py fractal [--grey IMAGE] [--colour IMAGE]
 python scripts/benchmark.py accuracy LISTING... [--seeds 0 1 2] [--keep DIR]
 python scripts/benchmark.py run DATA [--strangers FOLDER]
+python scripts/benchmark.py tables FOLDER [--only NAME...] [--keep DIR]
+python scripts/benchmark.py bayesian FOLDER
+python scripts/benchmark.py sizes [--rows 1000 5000 50000]
 """
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import table_benchmarks
 from hard_patches import yardstick
 from numpy.typing import NDArray
+from timing import best_seconds, command, train
 
 import matdl
 from matdl.data.catalogue import catalogue
 from matdl.data.regions import grid_corners
 from matdl.synthetic.surfaces import oxidised_surfaces
 
-ROOT = Path(__file__).resolve().parents[1]
 PATCH = 50
-
-
-def best_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def sample_patches(image: Path | None, colour: bool, count: int) -> NDArray[np.uint8]:
@@ -64,24 +54,6 @@ def fractal_speed(options: argparse.Namespace) -> None:
             f"one core against {1000 * plain:.1f}, {plain / one_core:.1f}x the yardstick; "
             f"{1 / all_cores:.0f} patches a second on all cores"
         )
-
-
-def command(script: str, **settings: object) -> str:
-    """Run one of matdl's commands, and return its time and peak memory in words."""
-    arguments = [
-        f"{key}='{v}'" if isinstance(v, Path) else f"{key}={v}" for key, v in settings.items()
-    ]
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, ROOT / script, *arguments], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{script} failed.")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return f"{time.perf_counter() - start:.1f} s, {peak / 1e9:.2f} GB"
-
-
-def train(data: Path, folder: Path, **settings: object) -> str:
-    return command("train.py", **{"data.path": data, "hydra.run.dir": folder}, **settings)
 
 
 def accuracy(options: argparse.Namespace) -> None:
@@ -130,8 +102,22 @@ def main(arguments: list[str] | None = None) -> None:
     whole.add_argument("data", type=Path)
     whole.add_argument("--strangers", type=Path, help="images of another material")
     whole.set_defaults(job=whole_run)
+    tables = jobs.add_parser("tables", help="the default model beside each table's best peer")
+    tables.add_argument("folder", type=Path, help="holds suite.json and NAME/data.csv")
+    tables.add_argument("--only", nargs="+")
+    tables.set_defaults(job=table_benchmarks.accuracy)
+    bayesian = jobs.add_parser("bayesian", help="the Bayesian MLP beside the yardstick")
+    bayesian.add_argument(
+        "folder", type=Path, help="holds friedman_train.csv and friedman_test.csv"
+    )
+    bayesian.add_argument("--starts", type=int, default=100)
+    bayesian.set_defaults(job=table_benchmarks.bayesian)
+    sizes = jobs.add_parser("sizes", help="time and memory on synthetic tables of growing size")
+    sizes.add_argument("--rows", type=int, nargs="+", default=[1000, 5000, 50_000])
+    sizes.add_argument("--inputs", type=int, default=20)
+    sizes.set_defaults(job=table_benchmarks.sizes)
     with tempfile.TemporaryDirectory() as scratch:
-        for job in (scores, whole):
+        for job in (scores, whole, tables, sizes):
             job.add_argument("--keep", type=Path, default=Path(scratch), help="keep the runs here")
         options = parser.parse_args(arguments)
         options.job(options)

@@ -104,6 +104,12 @@ class BayesianMLPRegressor(FormRegressor):
             return mean
         return mean, self._half * self._deviation(self._scaling(self._checked(X, reset=False)))
 
+    def predict_each(self, X: ArrayLike) -> Matrix:
+        """(restarts, rows): what each start predicts, collapsed or not."""
+        x = torch.tensor(self._scaling(self._checked(X, reset=False)))
+        outputs = self._stack.outputs(torch.tensor(self.weights_), x).numpy()
+        return self._half * outputs + self._middle
+
     def _deviation(self, x: Matrix) -> Matrix:
         trained, new = torch.tensor(self._x), torch.tensor(x)
         starts = (torch.tensor(a[self._used]) for a in (self.weights_, self.alpha_, self.beta_))

@@ -7,8 +7,8 @@ import torch
 from pytorch_lightning import LightningModule
 from torch import Tensor
 
-from matdl.networks.tanh_stack import TanhStack
 from matdl.networks import symmetric
+from matdl.networks.tanh_stack import TanhStack
 
 MU_START, MU_FACTOR, MU_SMALLEST, MU_LARGEST = 0.005, 10, 1e-20, 1e10
 TINY = 1e-30

@@ -1,6 +1,7 @@
 """A recipe on a table, as a task for the fold loop."""
 
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -51,7 +52,7 @@ class TableTask:
         self.explain, self.score_training = explain, score_training
 
     def fit(self, train: Indices, seed: int) -> Fitted[TableFit]:
-        table, inputs = self.table, self.inputs.iloc[train]
+        started, table, inputs = time.perf_counter(), self.table, self.inputs.iloc[train]
         encoding, classes = Encoding.fit(inputs), len(table.classes)
         rows = Rows(encoding.matrix(inputs), table.y[train], table.group_numbers[train], classes)
         blend = fit_recipe(self.recipe, rows, seed)
@@ -68,6 +69,7 @@ class TableTask:
             predictor = TargetPredictor(target, encoding, blend.form, intervals, domain, seen)
         naive = (np.eye(classes)[rows.y] if classes else rows.y[:, None]).mean(axis=0)
         record = {"choices": np.frombuffer(json.dumps(blend.choices).encode(), np.uint8)}
+        record["seconds"] = np.array([time.perf_counter() - started])
         if self.score_training:
             record |= {f"outputs/{label}": form(rows.x) for label, form in forms.items()}
         return Fitted(TableFit(encoding, forms, naive, predictor, train), record)

@@ -66,7 +66,7 @@ class Studies:
     def settings_alone(self) -> Scores | None:
         if not self.table.measured:
             return None
-        recipes = [replace(own, compared={}) for own in self.settled]
+        recipes = [replace(self.recipe, compared={})] * len(self.folds)
         return self._answer_scores(
             self._fit("planner", recipes, self.plan.splits, self.table.settings)
         )
