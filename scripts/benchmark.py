@@ -107,9 +107,7 @@ def main(arguments: list[str] | None = None) -> None:
     tables.add_argument("--only", nargs="+")
     tables.set_defaults(job=table_benchmarks.accuracy)
     bayesian = jobs.add_parser("bayesian", help="the Bayesian MLP beside the yardstick")
-    bayesian.add_argument(
-        "folder", type=Path, help="holds friedman_train.csv and friedman_test.csv"
-    )
+    bayesian.add_argument("folder", type=Path, help="holds friedman_train.csv and _test.csv")
     bayesian.add_argument("--starts", type=int, default=100)
     bayesian.set_defaults(job=table_benchmarks.bayesian)
     sizes = jobs.add_parser("sizes", help="time and memory on synthetic tables of growing size")

@@ -24,7 +24,7 @@ from hard_patches import hard_patches
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
-from matdl import fractal  # noqa: E402
+from matdl import BayesianMLPRegressor, MLPRegressor, fractal  # noqa: E402
 from matdl.data.micrographs import Micrograph, Micrographs  # noqa: E402
 from matdl.data.regions import grid_corners  # noqa: E402
 from matdl.hardware import Hardware  # noqa: E402
@@ -135,6 +135,21 @@ def model_trains(config: Path, ranks: Ranks, quick: bool) -> str:
     return f"{ranks.precision}; {', '.join(losses)}; the CPU predicts the same"
 
 
+def table_networks_train(device: torch.device, quick: bool) -> str:
+    """The same starts must end at the same weights as on the CPU, in both forms of the step."""
+    x = np.random.default_rng(0).uniform(size=(100, 5))
+    y = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 5 * x[:, 2]
+    for hidden in (4, 20, (10, 8)):
+        here, cpu = (BayesianMLPRegressor(hidden, 5, 4, d).fit(x, y) for d in (device.type, "cpu"))
+        np.testing.assert_allclose(here.weights_, cpu.weights_, atol=1e-6)
+    for optimiser in ("adam", "rprop"):
+        mlp = MLPRegressor(optimiser=optimiser, dropout=0.05, input_noise=0.01, device=device.type)
+        assert mlp.fit(x, y).score(x, y) > 0.9
+    starts, start = 4 if quick else 100, time.perf_counter()
+    BayesianMLPRegressor(20, 80, starts, device.type).fit(x, y)
+    return f"{starts} starts of a 5-20-1 Bayesian MLP take {time.perf_counter() - start:.2f} s"
+
+
 def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
@@ -154,8 +169,10 @@ def main(arguments: list[str] | None = None) -> int:
         checks["kernel follows torch's stream"] = partial(kernel_follows_the_stream, device)
     else:
         print("A rehearsal on the CPU: none of this is a GPU figure.")
-    for config in sorted((ROOT / "conf/model").glob("*.yaml")):
+    for config in sorted((ROOT / "conf/model").glob("fusion*.yaml")):
         checks[f"model={config.stem} trains"] = partial(model_trains, config, ranks, quick)
+
+    checks["table networks train"] = partial(table_networks_train, device, quick)
 
     failures = 0
     for name, check in checks.items():

@@ -86,7 +86,7 @@ def bayesian(options: argparse.Namespace) -> None:
         errors = np.sqrt(np.square(outputs - test[:, -1]).mean(axis=1))
         together = np.sqrt(np.square(outputs.mean(axis=0) - test[:, -1]).mean())
         print(
-            f"{name}: test RMSE {np.median(errors):.3f} at the median, {errors.max():.3f} at worst, "
+            f"{name}: RMSE {np.median(errors):.3f} at the median, {errors.max():.3f} at worst, "
             f"{together:.3f} combined"
         )
 

@@ -1,6 +1,8 @@
+from collections import defaultdict
+
 import pytest
 from hypothesis import settings
-from support import TINY, run_main, write_set
+from support import TINY, lab_table, run_main, train_table, write_set
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -22,3 +24,18 @@ def run(tmp_path_factory, images):
     where = [f"data.path={images}", f"data.properties={table}", f"hydra.run.dir={folder / 'run'}"]
     run_main(main, *TINY, *where)
     return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def table_run(tmp_path_factory):
+    """A finished run on ``lab_table()``."""
+    folder = tmp_path_factory.mktemp("table")
+    candidates = "model.candidates=[ridge,gaussian_process_smooth,xgboost]"
+    train_table(lab_table(), folder, candidates, "data.group=batch", model="ensemble")
+    return folder / "run"
+
+
+@pytest.fixture
+def no_table_figures(monkeypatch):
+    """Drawing takes longer than everything else in a tiny run."""
+    monkeypatch.setattr("matdl.report.tables.writing.save_plots", lambda *_: defaultdict(str))

@@ -1,11 +1,13 @@
 """What several test modules share."""
 
+import json
 import os
 import sys
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from scipy.ndimage import gaussian_filter
@@ -80,3 +82,34 @@ def write_set(folder, specimens=2, fields=2, classes=("fine", "coarse")):
                 place = folder / name / (f"{'abc'[c]}{s}" if specimens else "")
                 save(place / f"{f}.png", texture(1 + 3 * c, [c, s, f]))
     return folder
+
+
+def lab_table(batches=20, rows_each=4, seed=0):
+    """Strength rises with the heat, peaks at a load of 6, and is 10 higher when quenched."""
+    rng = np.random.default_rng(seed)
+    rows = batches * rows_each
+    table = pd.DataFrame(
+        {
+            "batch": np.repeat([f"B{n}" for n in range(batches)], rows_each),
+            "Heat (°C)": np.repeat(rng.uniform(400, 600, batches).round(), rows_each),
+            "load": rng.uniform(0, 10, rows).round(2),
+            "noise": rng.normal(size=rows).round(2),
+            "cooling": rng.choice(["air", "quenched"], rows),
+        }
+    )
+    strength = table["Heat (°C)"] / 5 - (table["load"] - 6) ** 2 + rng.normal(0, 1, rows)
+    table["Strength (MPa)"] = (strength + 10 * (table["cooling"] == "quenched")).round(2)
+    return table
+
+
+def train_table(table, folder, *arguments, model="gaussian_process", target="strength"):
+    """Run experiment=table in ``folder / "run"``, and return its metrics."""
+    from matdl.cli.train import main
+
+    folder.mkdir(exist_ok=True)
+    table.to_csv(folder / "lab.csv", index=False)
+    where = [f"data.path={folder / 'lab.csv'}", f"hydra.run.dir={folder / 'run'}"]
+    run_main(
+        main, "experiment=table", f"model={model}", f"data.target={target}", *where, *arguments
+    )
+    return json.loads((folder / "run/metrics.json").read_text(encoding="utf-8"))

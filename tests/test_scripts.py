@@ -9,6 +9,7 @@ def test_the_gpu_check_needs_only_the_numerical_stack():
     program = """
 import sys
 sys.modules.update(dict.fromkeys(["hydra", "omegaconf", "wandb", "pydantic", "imagecodecs"]))
+sys.modules.update(dict.fromkeys(["xgboost", "optuna"]))
 import gpu_check
 sys.exit(gpu_check.main(["--device", "cpu", "--quick"]))
 """
@@ -16,7 +17,7 @@ sys.exit(gpu_check.main(["--device", "cpu", "--quick"]))
         [sys.executable, "-c", program], cwd=ROOT / "scripts", capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count(" trains: ") == len(list((ROOT / "conf/model").iterdir()))
+    assert done.stdout.count(" trains: ") == len(list((ROOT / "conf/model").glob("fusion*")))
 
 
 def test_the_benchmark_measures_a_ratio(capsys):

@@ -40,7 +40,8 @@ _NUMBER = re.compile(
 )
 _DATE = re.compile(
     r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
-    r"|\d\d?[-. ]+[a-z]{3,9}[-., ]+\d{2,4}|[a-z]{3,9}\.? \d\d?,? \d{4})(?:[ T]\d\d?:.*)?|\d\d?:\d\d.*",
+    r"|\d\d?[-. ]+[a-z]{3,9}[-., ]+\d{2,4}|[a-z]{3,9}\.? \d\d?,? \d{4})"
+    r"(?:[ T]\d\d?:.*)?|\d\d?:\d\d.*",
     re.IGNORECASE,
 )
 _BOUND = re.compile(

@@ -23,7 +23,7 @@ def model(name):
     return parse(FusionModel, yaml.safe_load((ROOT / f"conf/model/{name}.yaml").read_text()))
 
 
-@pytest.mark.parametrize("name", [path.stem for path in (ROOT / "conf/model").glob("*.yaml")])
+@pytest.mark.parametrize("name", [path.stem for path in (ROOT / "conf/model").glob("fusion*.yaml")])
 def test_every_parameter_gets_a_gradient(name):
     design = model(name).design
     network = FusionNetwork(design, classes=3)

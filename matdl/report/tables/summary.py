@@ -71,7 +71,7 @@ def summary(results: TableResults) -> list[str]:
     if "paper_protocol" in results.studies:
         best = results.studies["paper_protocol"].astype(object).iloc[0].to_dict()
         sentences.append(
-            f"The paper's protocol gives {brief(best)} for the {best['model']}, which is optimistic."
+            f"The paper's protocol gives {brief(best)} ({best['model']}), which is optimistic."
         )
     return sentences
 
