@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from matdl.errors import listed
-from matdl.io.columns import column_key
+from matdl.io.columns import full_key
 
 Codes = NDArray[np.intp]
 
@@ -54,12 +54,12 @@ def identical_rows(table: pd.DataFrame) -> Codes:
 
 
 def named_like_identifier(name: str) -> bool:
-    words = set(column_key(name).split("_"))
+    words = set(full_key(name).split("_"))
     return words <= SPECIMEN_WORDS | SERIES_WORDS | FILLER_WORDS and not words <= {"test", "label"}
 
 
 def named_like_code(name: str) -> bool:
-    return named_like_identifier(name) and bool(set(column_key(name).split("_")) & NUMBER_WORDS)
+    return named_like_identifier(name) and bool(set(full_key(name).split("_")) & NUMBER_WORDS)
 
 
 def find_identifier(
@@ -75,7 +75,7 @@ def find_identifier(
         if sizes.sum() < 0.8 * len(own) or len(sizes) > 0.9 * sizes.sum():
             continue
         named = named_like_identifier(name)
-        of_specimens = named and SPECIMEN_WORDS & set(column_key(name).split("_"))
+        of_specimens = named and SPECIMEN_WORDS & set(full_key(name).split("_"))
         if len(sizes) < (FEWEST_GROUPS if of_specimens else MANY_LABELS):
             continue
         if named or (

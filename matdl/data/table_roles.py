@@ -70,6 +70,8 @@ def assign_roles(whole: Sheet, choices: Choices) -> Roles:
         raise UserError(
             f"{sheet.place}: say what to predict with data.target=, one of {listed(columns, 40)}."
         )
+    marks = [name for name in as_list(choices.exclude_rows) if not name.isdecimal()]
+    ignored += require_columns(sheet.place, columns, marks, "data.exclude_rows")
     fold = next(iter(named("fold")), None) or find_column(sheet.place, columns, ["fold"])
     fold = None if fold in ignored + targets and not choices.fold else fold
     if clash := set(targets) & {*group, fold}:

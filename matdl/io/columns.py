@@ -10,13 +10,14 @@ from matdl.errors import UserError, suggest
 _UNIT_PART = r"\(.*?\)|\[.*?\]"
 
 
-def _plain(name: str) -> str:
+def full_key(name: str) -> str:
+    """A column's name without case or punctuation."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
 def column_key(name: str) -> str:
     """A column's name without case, unit or punctuation: ``Impact energy (J)``, impact_energy."""
-    return _plain(re.sub(_UNIT_PART, "", name))
+    return full_key(re.sub(_UNIT_PART, "", name))
 
 
 def matching_columns(columns: Iterable[str], name: str) -> list[str]:
@@ -28,7 +29,7 @@ def matching_columns(columns: Iterable[str], name: str) -> list[str]:
     bare = not re.search(_UNIT_PART, name)
     return (
         [c for c in known if c == name]
-        or [c for c in known if _plain(c) == _plain(name) != ""]
+        or [c for c in known if full_key(c) == full_key(name) != ""]
         or [
             c
             for c in known
@@ -72,7 +73,7 @@ def require_columns(
             pattern = ".*".join(
                 re.escape(re.sub(r"\W", "_", p.casefold())) for p in name.split("*")
             )
-            found += [column for column in columns if re.fullmatch(pattern, _plain(column))]
+            found += [column for column in columns if re.fullmatch(pattern, full_key(column))]
         else:
             found.append(require_column(place, columns, name, setting))
     return list(dict.fromkeys(found))

@@ -76,6 +76,8 @@ def find_layout(head: Rows) -> Layout | None:
         header = wide[start - 1]
         if start > 1 and _gives_units(rows[header], rows[wide[start - 2]]):
             header = wide[start - 2]
+    # Joined files repeat their header.
+    header = next(n for n in numbers if rows[n] == rows[header])
     place = numbers.index(header)
     below = numbers[place + 1]
     upper = numbers[place - 1] if place and numbers[place - 1] == header - 1 else None

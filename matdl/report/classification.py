@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from matdl.report import image_plots, score_plots
+from matdl.report import common_plots, image_plots, score_plots
 from matdl.report.figures import Plot, save_plots, write_table
 from matdl.report.pages import write_page
 from matdl.report.results import MODEL_NAMES, ClassificationResults
@@ -61,10 +61,12 @@ def _plots(results: ClassificationResults) -> Iterator[Plot]:
         # With many classes there is room for the answer's matrix alone.
         shown = design.outputs if len(classes) <= 8 else design.outputs[-1:]
         counts = {MODEL_NAMES[name]: models[name]["confusion"] for name in shown}
-        yield score_plots.confusion_plot(counts, classes, "micrographs")
+        yield common_plots.confusion_plot(counts, classes, "micrographs")
         yield image_plots.class_maps_plot(results, evaluation)
         if measured := results.description.class_property:
             yield score_plots.property_plot(evaluation, measured, classes)
-    yield score_plots.training_plot(results.histories, design.branches)
+    yield common_plots.training_plot(
+        results.histories, {b: MODEL_NAMES[b] for b in design.branches}
+    )
     yield image_plots.fractal_curves_plot(results.samples, classes)
     yield image_plots.fractal_images_plot(results.samples, classes)

@@ -7,14 +7,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
-from numpy.typing import NDArray
 
 from matdl.data.properties import ClassProperty
-from matdl.predictors.class_maps import PALETTE, class_colours
+from matdl.predictors.class_maps import PALETTE
 from matdl.report.figures import WIDTH, Plot, shortened
 from matdl.report.results import MODEL_NAMES, Evaluation
-
-CURVE_POINTS = 50
 
 
 def accuracy_plot(models: dict[str, Any], outputs: Sequence[str]) -> Plot:
@@ -41,56 +38,6 @@ def accuracy_plot(models: dict[str, Any], outputs: Sequence[str]) -> Plot:
     figure.legend([line, dots], ["95% interval", "one group"], loc="outside lower right", ncols=2)
     columns = ["model", "correct", "total", "lower_95", "upper_95"]
     return Plot("accuracy", figure, pd.DataFrame(rows, columns=columns))
-
-
-def confusion_plot(shown: dict[str, list[list[int]]], classes: Sequence[str], unit: str) -> Plot:
-    side = max(3.4, min(16, 0.35 * len(classes) + 2))
-    figure = Figure((max(side * len(shown) * 0.88, side + 0.8), side))
-    ticks = [shortened(name, 18) for name in classes]
-    rows = []
-    for axes, name in zip(figure.subplots(1, len(shown), squeeze=False)[0], shown, strict=True):
-        counts = np.array(shown[name])
-        shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
-        for (i, j), count in np.ndenumerate(counts):
-            rows.append((name, classes[i], classes[j], count))
-            if count:
-                colour = "white" if shares[i, j] > 0.55 else "black"
-                axes.text(j, i, str(count), ha="center", va="center", color=colour)
-        axes.set_xticks(range(len(classes)), ticks, rotation=40, ha="right", rotation_mode="anchor")
-        axes.set_yticks(range(len(classes)), ticks)
-        axes.set(title=name, xlabel="Predicted", ylabel="True")
-        axes.label_outer()
-    columns = ["model", "true", "predicted", unit]
-    return Plot("confusion", figure, pd.DataFrame(rows, columns=columns))
-
-
-def training_plot(
-    histories: dict[str, dict[str, NDArray[np.float32]]], branches: Sequence[str]
-) -> Plot:
-    figure = Figure((WIDTH, 0.6 + 2 * len(branches)))
-    grid = figure.subplots(len(branches), 2, squeeze=False)
-    rows = []
-    for (loss_axes, accuracy_axes), branch in zip(grid, branches, strict=True):
-        for (fit, history), colour in zip(
-            histories.items(), class_colours(len(histories)), strict=True
-        ):
-            steps = np.arange(len(history[branch]))
-            runs = np.array_split(steps, min(CURVE_POINTS, len(steps)))
-            ends = [run[-1] + 1 for run in runs]
-            loss, accuracy = np.array([history[branch][run].mean(axis=0) for run in runs]).T
-            loss_axes.plot(ends, loss, color=colour)
-            accuracy_axes.plot(ends, accuracy, color=colour)
-            points = zip(ends, loss, accuracy, strict=True)
-            rows += [(MODEL_NAMES[branch], fit, *point) for point in points]
-        loss_axes.set(title=MODEL_NAMES[branch], xlabel="Step", ylabel="Cross-entropy")
-        accuracy_axes.set(
-            title=MODEL_NAMES[branch], xlabel="Step", ylabel="Accuracy", ylim=(0, 1.02)
-        )
-        accuracy_axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(grid[0, 0].lines, map(shortened, histories), loc="outside lower center", ncols=6)
-    columns = ["model", "fit", "step", "loss", "accuracy"]
-    return Plot("training", figure, pd.DataFrame(rows, columns=columns))
 
 
 def property_plot(evaluation: Evaluation, measured: ClassProperty, classes: Sequence[str]) -> Plot:

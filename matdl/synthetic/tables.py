@@ -84,7 +84,9 @@ def toughness_table() -> pd.DataFrame:
             "Contour laser power (W)": levels(100, 400, 10),
             "Contour scan speed (mm/s)": levels(400, 1200, 50),
             "Contour distance (mm)": rng.choice([0.1, 0.12, 0.15], sets),
-            "Fill-line scan speed (mm/s)": np.where(np.arange(sets) % 10, 800, 1000),
+            "Fill-line scan speed (mm/s)": rng.permutation(
+                np.where(np.arange(sets) % 10, 800, 1000)
+            ),
             "Hatch laser power (W)": levels(220, 560, 10),
             "Hatch scan speed (mm/s)": levels(800, 1400, 50),
             "Hatch laser diameter (um)": rng.choice([80, 100, 120], sets),

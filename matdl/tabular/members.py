@@ -104,8 +104,20 @@ def fit_member(member: Member, rows: Rows, treatment: Treatment, seed: int) -> F
         if isinstance(error, UserError) or not member.settings:
             raise
         reason = str(error).splitlines()[0]
-        raise UserError(f"{member.model} cannot use {member.settings}: {reason}") from error
+        raise UserError(f"{member.model} cannot use its settings: {reason}") from error
     return FittedMember(Chain([prepare, form, last]), _facts(estimator))
+
+
+def try_out(member: Member, classes: int, device: str) -> None:
+    """A moment's fit, so that a setting which the model refuses stops a run before it starts."""
+    lengths = {key: member.settings.get(key) for key in ("n_estimators", "epochs", "restarts")}
+    brief = {key: min(value, 2) for key, value in lengths.items() if isinstance(value, int)}
+    x = np.random.default_rng(0).normal(size=(24, 30))
+    y = np.arange(len(x)) % 2 if classes else x[:, 0]
+    rows = Rows(x, y, np.arange(len(x)), min(classes, 2))
+    fit_members(
+        [(Member(member.model, member.settings | brief), rows)], Treatment(device=device), 0
+    )
 
 
 def _by_indicators(regressor: Any, x: Matrix, indicators: Matrix, grouping: dict[str, Any]) -> Form:

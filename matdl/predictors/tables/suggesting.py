@@ -17,6 +17,7 @@ from matdl.validation.distances import Matrix
 POPULATION, GENERATIONS, MOST_SUGGESTIONS = 300, 40, 100
 # Two suggestions differ by at least this much, in units of the inputs' allowed ranges.
 APART = 0.2
+TRUSTED_DISTANCE, CAUTION = 0.25, 5
 DIRECTIONS = {"maximise": 1, "maximize": 1, "max": 1, "minimise": -1, "minimize": -1, "min": -1}
 
 
@@ -40,7 +41,9 @@ def suggest_settings(
         fault = np.zeros(len(points))
         if in_domain:
             fault = space.tie_faults(points) + ~answer["in_domain"] * (1 + answer["distance"])
-        return np.c_[fault, merit(answer)]
+        # A search finds wherever a model extrapolates most boldly, so distance counts against it.
+        risk = (answer["distance"] - TRUSTED_DISTANCE).clip(0) * answer.get("half_width", 0.1)
+        return np.c_[fault, merit(answer) - CAUTION * risk * in_domain]
 
     points, verdicts = _evolve(space, judge, np.random.default_rng(seed), in_domain)
     allowed = verdicts[:, 0] == 0
@@ -56,7 +59,8 @@ def suggest_settings(
         points = points[space.distances(points, points[0]) >= APART]
     if len(chosen) < count:
         log.warning("These bounds leave room for only %d distinct settings.", len(chosen))
-    settings = space.frame(np.array(chosen))
+    order = np.argsort(-merit(predictor.answer(space.frame(np.array(chosen)))), kind="stable")
+    settings = space.frame(np.array(chosen)[order])
     columns = predictor.target.columns(predictor.answer(settings))
     ranked = pd.DataFrame({"rank": np.arange(1, len(chosen) + 1), **columns})
     return ranked.join(settings.rename(columns=lambda c: f"input_{c}" if c in ranked else c))

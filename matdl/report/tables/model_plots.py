@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from matdl.predictors.class_maps import PALETTE, class_colours
+from matdl.report.common_plots import confusion_plot
 from matdl.report.figures import WIDTH, Plot, shortened
-from matdl.report.score_plots import confusion_plot
 from matdl.report.tables.results import SCORE_NAMES, Evaluation, TableResults
 
 MOST_POINTS, MOST_INTERVALS, MOST_BARS, CONFIDENCE_BINS = 3000, 250, 20, 8

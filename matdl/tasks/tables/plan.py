@@ -17,7 +17,7 @@ from matdl.seeds import derive_seed
 from matdl.synthetic.tables import STAND_INS
 from matdl.tabular.blending import Recipe
 from matdl.tabular.catalogue import Size, model_named
-from matdl.tabular.members import Member, Treatment, members_of
+from matdl.tabular.members import Member, Treatment, members_of, try_out
 from matdl.tasks.tables.settings import TableRun, TableSource
 from matdl.validation.ranking import CLASS_SCORES, COMBINED, REGRESSION_SCORES
 from matdl.validation.splits import Split, fixed_splits, grouped_splits
@@ -73,6 +73,11 @@ def plan_for(table: Table, run: TableRun) -> Plan:
     others = [name for name in included + as_list(run.leaderboard.models) if name not in members]
     for name in others + as_list(run.study.holdout.models):
         model_named(name)
+    trials = [{key: own} for key, values in (run.search.space or {}).items() for own in values]
+    for member in members.values():
+        for settings in trials or [{}] * bool(member.settings):
+            trial = Member(member.model, member.settings | settings)
+            try_out(trial, size.classes, run.trainer.accelerator)
     treatment = Treatment(run.degree, run.augment, run.trainer.accelerator)
     recipe = Recipe(members, {name: Member(name) for name in others}, treatment, run.search)
     return Plan(table, recipe, _splits(table, run) if run.folds else [], *_ranking(table, run))

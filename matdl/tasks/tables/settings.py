@@ -67,6 +67,10 @@ class TableRun(Run):
                 "A table's models train side by side on one device; use trainer=auto, "
                 "and --multirun for several runs."
             )
+        if self.search.space and (self.include or self.leaderboard.models):
+            raise UserError(
+                "search.space is for one model; add include=null leaderboard.models=null."
+            )
         if self.search.space and (self.search.method == "none" or self.model["name"] == "ensemble"):
             raise UserError("search.space is for one model; add model=NAME and search.method=grid.")
 
