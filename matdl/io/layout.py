@@ -25,6 +25,8 @@ class Layout:
     units: int | None
     # How many cells read as numbers, and how many columns there are: the best reading has most.
     merit: tuple[int, int]
+    # Whether no row has more cells than the header.
+    fits: bool
 
 
 def _filled(row: Row) -> int:
@@ -82,7 +84,8 @@ def find_layout(head: Rows) -> Layout | None:
     below = numbers[place + 1]
     upper = numbers[place - 1] if place and numbers[place - 1] == header - 1 else None
     units = below if _gives_units(rows[below], rows[header]) and below != numbers[-1] else None
-    return Layout(header, upper, units, (counts.total(), usual))
+    fits = not any(any(rows[n][len(rows[header]) :]) for n in numbers[place:])
+    return Layout(header, upper, units, (counts.total(), usual), fits)
 
 
 def _run(rows: Rows, above: list[int], usual: int) -> list[Row]:

@@ -181,11 +181,12 @@ def read_sheet(
     return table
 
 
-def _merit(found: tuple[Grid, Layout, Rows]) -> tuple[bool, int, bool]:
+def _merit(found: tuple[Grid, Layout, Rows]) -> tuple[bool, bool, int, bool]:
     grid, layout, _ = found
     numbers, width = layout.merit
     # Names and labels hold spaces, so those separate only where nothing else does.
-    return grid.separator != " " and width > 1 and numbers > 0, numbers, width > 1
+    plausible = grid.separator != " " and width > 1 and numbers > 0
+    return plausible, layout.fits and width > 1, numbers, width > 1
 
 
 def _named(path: Path, options: Sequence[Grid], wanted: str) -> Grid:
