@@ -35,7 +35,9 @@ def _filled(row: Row) -> int:
 
 def find_layout(head: Rows) -> Layout | None:
     """From a table's first few hundred rows."""
-    rows = {n: row for n, row in head.items() if any(row)}
+    # Joined files repeat their header.
+    first = {tuple(row): n for n, row in reversed(head.items())}
+    rows = {n: row for n, row in head.items() if any(row) and first[tuple(row)] == n}
     if len(rows) < 2:
         return None
     numbers = list(rows)
@@ -78,8 +80,6 @@ def find_layout(head: Rows) -> Layout | None:
         header = wide[start - 1]
         if start > 1 and _gives_units(rows[header], rows[wide[start - 2]]):
             header = wide[start - 2]
-    # Joined files repeat their header.
-    header = next(n for n in numbers if rows[n] == rows[header])
     place = numbers.index(header)
     below = numbers[place + 1]
     upper = numbers[place - 1] if place and numbers[place - 1] == header - 1 else None
