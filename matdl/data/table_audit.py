@@ -10,6 +10,7 @@ from matdl.io.numbers import Kind
 from matdl.io.sheet import Sheet
 
 COUNTER_NAMES = {"", "n", "index", "idx", "row", "unnamed_0", "column_1", "order", "test", "entry"}
+DATE_WORDS = {"date", "datum", "timestamp"}
 NEARLY_ALL = 0.97
 
 
@@ -17,10 +18,10 @@ def why_not_an_input(sheet: Sheet, name: str) -> str | None:
     column, labels = sheet.column(name), [label for label in sheet.labels(name) if label]
     if not labels or (column.is_numeric and np.isnan(column.numbers).all()):
         return "is empty"
+    if column.kinds[Kind.DATE] > len(labels) / 2 or DATE_WORDS & set(column_key(name).split("_")):
+        return "holds dates or times"
     if column.is_numeric:
         return _why_not_a_quantity(name, column.numbers[~np.isnan(column.numbers)])
-    if column.kinds[Kind.DATE] > len(labels) / 2:
-        return "holds dates or times"
     if len(set(labels)) > max(len(labels) / 2, min(8, len(labels) - 1)):
         return "is text that differs in most rows"
     return None

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from matdl.errors import UserError, suggest
 
-_UNIT_PART = r"\(.*?\)|\[.*?\]"
+_UNIT_PART = r"[(\uff08].*?[)\uff09]|\[.*?\]"
 
 
 def full_key(name: str) -> str:

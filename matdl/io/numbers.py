@@ -49,6 +49,13 @@ _BOUND = re.compile(
     r"|bal\.?|balance|rest|trace|none|nd|[+-]?inf",
     re.IGNORECASE,
 )
+_PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
+    0x2212: 45,
+    0x2013: 45,
+    0xA0: 32,
+}
+# Accountants mean a negative number by this, and others an uncertain one.
+BRACKETED = re.compile(r"\([\d.,]+\)")
 # 1,234 and 1.234 may be either.
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 # Instruments write the largest float for a reading that failed.
@@ -60,7 +67,7 @@ class DoubtfulMarkError(ValueError):
 
 
 def _match(cell: str) -> re.Match[str] | None:
-    text = cell.replace("\N{MINUS SIGN}", "-").replace("\N{NO-BREAK SPACE}", " ")
+    text = re.sub(r"^([\d.,]+)-$", r"-\1", cell.translate(_PLAIN))
     return _NUMBER.fullmatch(re.sub(r"(?<=\d)[ '\u2019\u202f\u2009](?=\d{3}\b)", "", text))
 
 

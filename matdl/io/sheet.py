@@ -16,6 +16,7 @@ from matdl.errors import UserError, suggest
 from matdl.io.grids import Grid, Row, Rows, body_of, grids
 from matdl.io.layout import Layout, find_layout, footer
 from matdl.io.numbers import (
+    BRACKETED,
     LARGEST,
     DoubtfulMarkError,
     Kind,
@@ -94,6 +95,10 @@ class Sheet:
             kinds[kind := kind_of(cell)] += count
             if kind not in (Kind.NUMBER, Kind.NOTHING):
                 other[cell] = count
+        bracketed = [cell for cell in other if BRACKETED.fullmatch(cell)]
+        if bracketed and kinds[Kind.NUMBER]:
+            remedy = "write it with a minus, or without the brackets"
+            raise self.fault(name, bracketed[0], f"{bracketed[0]} may be negative or not; {remedy}")
         mostly_numbers = kinds[Kind.NUMBER] > kinds[Kind.WORD]
         units = {unit_of(cell): cell for cell in cells if unit_of(cell)}
         if mostly_numbers and len(units) > 1:

@@ -46,7 +46,7 @@ def test_real_lab_files(name):
     [
         "alloy,load,strain\nA 1,1200.5,0.125\nNa,950,-2\nB,,3.5\n",
         "alloy;load;strain\r\nA 1;1.200,5;0,125\r\nNa;950;\N{MINUS SIGN}2\r\nB;n/a;3,5\r\n",
-        'alloy,load,strain\nA 1,"1,200.5",1.25E-01\nNa,950 ± 3,-2\nB,-,3.5\n',
+        'alloy,load,strain\nA 1,"1,200.5",1.25E-01\nNa,\uff19\uff15\uff10 ± 3,2-\nB,-,3.5\n',
         "May, 3\n\nalloy\tload\tstrain\n\tkN\t%\nA 1\t1 200.5\t.125\n\nNa\t950\t-2\nB\tNA\t3.5\n",
         "Operator,Kim\nSpeed,2,mm/s\nalloy,load,strain\nA 1,1200.5,0.125\nNa,950,-2\nB,,3.5\n",
         ",,,\n,alloy,load,strain\n,A 1,1200.5,0.125\n,Na,950,-2\n,B,,3.5\n,Mean,1075,0.5\n",
@@ -89,6 +89,7 @@ def test_the_sheet_is_chosen_by_name_or_number(tmp_path):
     [
         ("a;b\n1,200;3\n950;4\n", "row 2, column a: the comma in 1,200"),
         ("a,b\n5 mm,3\n2 cm,4\n", "row 3, column a: 2 cm and 5 mm differ in unit"),
+        ("a,b\n5,3\n(2),4\n7,1\n", "row 3, column a: .2. may be negative"),
         ("a,b,a\n1,2,3\n4,5,6\n", "2 columns are named a"),
         ("1,2\n3,4\n5,6\n", "row of column names"),
         ("a,b\n1,2\n3,4,5\n6,7\n", "row 3: has more cells"),
