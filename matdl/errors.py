@@ -9,14 +9,15 @@ class UserError(ValueError):
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+    more = len(names) - most
+    return f"{', '.join(names[:most])} and {more} more" if more > 1 else ", ".join(names)
 
 
 def suggest(typed: str, known: Iterable[str], key: Callable[[str], str] = str) -> str:
     """The end of a sentence that offers the closest known names, or else all of them."""
     names = {key(name): name for name in known}
     close = get_close_matches(key(typed), names, n=3)
-    close = close or [name for name in names if len(typed) > 2 and key(typed) in name][:3]
+    close = close or [name for name in names if f"_{key(typed)}_" in f"_{name}_"][:3]
     if close:
         return f"did you mean {' or '.join(names[name] for name in close)}?"
-    return f"choose from {listed(list(names.values()), 40)}."
+    return f"choose from {listed(list(names.values()), 40)}." if names else "add it."

@@ -8,6 +8,7 @@ inputs: null
 ignore: null
 categories: null
 measured: null
+zero_if_blank: null
 exclude_rows: null
 group: null
 fold: null

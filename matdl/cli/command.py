@@ -92,6 +92,8 @@ def _explain(error: Exception, config_file: Path) -> str:
         if not equals:
             return f"Cannot read {key}; settings are written as key=value (see --help)."
         return f"Cannot read {error.override}; put the value in two quotes: \"{key}='{value}'\"."
+    if several := re.match(r"Ambiguous value for argument '(.+?)=(.+)'", text):
+        return f'Write a list in brackets, as in "{several[1]}=[{several[2]}]", or add --multirun.'
     if unknown := re.match(r"Could not override '(.+?)'", text):
         return f"There is no setting {unknown[1]}; {suggest(unknown[1], _keys(config_file))}"
     return text.splitlines()[0]

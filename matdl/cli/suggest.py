@@ -48,7 +48,7 @@ def suggest(config: dict[str, Any]) -> None:
     )
     write_csv(output / SUGGESTIONS, table)
     shown = table.set_index("rank").head(8).map(lambda c: f"{c:.5g}" if isinstance(c, float) else c)
-    print(shown.T.to_string())
+    print(shown.replace("nan", "").T.to_string())
     log.info("Results: %s", output / SUGGESTIONS)
 
 

@@ -10,13 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from matdl.data.labels import in_natural_order, unify
-from matdl.data.table_audit import suspected_leaks
+from matdl.data.table_audit import stray_values, suspected_leaks
 from matdl.data.table_groups import FEWEST_GROUPS, Groups
 from matdl.data.table_roles import Choices, Roles
 from matdl.errors import UserError, listed
 from matdl.io.numbers import Kind
 from matdl.io.sheet import Sheet
 
+RARE_CLASS = 5
 FEWEST_ROWS, MAX_ROWS, MAX_CELLS, MAX_CLASSES = 10, 200_000, 20_000_000, 50
 
 
@@ -32,6 +33,8 @@ class Table:
     ids: NDArray[np.intp]
     inputs: pd.DataFrame
     measured: list[str]
+    units: dict[str, str]
+    zero_if_blank: list[str]
     groups: Groups
     # Fixed folds, and each row's subset; "" for none.
     folds: list[str] | None
@@ -91,6 +94,15 @@ def table_for(target: str, roles: Roles, choices: Choices, synthetic: bool) -> T
     def labels_of(column: str | None) -> list[str] | None:
         return np.array(unify(sheet.labels(column)), object)[rows].tolist() if column else None
 
+    ids = np.array(roles.ids)[rows]
+    numbers = inputs.select_dtypes("number")
+    if not classes:
+        numbers = numbers.assign(**{target: sheet.column(target).numbers[rows]})
+    if odd := stray_values(numbers, ids):
+        notes.append(f"Check these values, far from all others in their column: {listed(odd)}.")
+    counts = np.bincount(y) if classes else []
+    if rare := [f"{name} ({n})" for name, n in zip(classes, counts, strict=True) if n < RARE_CLASS]:
+        notes.append(f"These classes have too few rows to learn or score well: {listed(rare)}.")
     leaks = suspected_leaks(inputs, y, len(classes))
     return Table(
         place=sheet.place,
@@ -98,9 +110,11 @@ def table_for(target: str, roles: Roles, choices: Choices, synthetic: bool) -> T
         y=y,
         classes=classes,
         log_target=choices.log_target,
-        ids=np.array(roles.ids)[rows],
+        ids=ids,
         inputs=inputs,
         measured=roles.measured,
+        units={name: sheet.unit(name) for name in inputs.select_dtypes("number")},
+        zero_if_blank=roles.zero_if_blank,
         groups=groups,
         folds=labels_of(roles.fold),
         subsets=labels_of(roles.subset),
@@ -125,7 +139,9 @@ def _is_classification(sheet: Sheet, target: str, choices: Choices) -> bool:
     if choices.task != "auto":
         return choices.task == "classification"
     column = sheet.column(target)
-    if column.kinds[Kind.WORD] + column.kinds[Kind.DATE] >= max(1, column.kinds[Kind.NUMBER] / 2):
+    if not column.is_numeric and column.kinds[Kind.WORD] + column.kinds[Kind.DATE] >= max(
+        1, column.kinds[Kind.NUMBER] / 2
+    ):
         return True
     known = column.numbers[~np.isnan(column.numbers)]
     levels = np.unique(known)

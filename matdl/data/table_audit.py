@@ -1,17 +1,19 @@
 """Columns that should not be inputs: row numbers, names, dates and leaks of the target."""
 
+from textwrap import shorten
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from matdl.data.table_groups import named_like_code
+from matdl.data.table_groups import MANY_LABELS, named_like_code
 from matdl.io.columns import column_key
 from matdl.io.numbers import Kind
 from matdl.io.sheet import Sheet
 
 COUNTER_NAMES = {"", "n", "index", "idx", "row", "unnamed_0", "column_1", "order", "test", "entry"}
 DATE_WORDS = {"date", "datum", "timestamp"}
-NEARLY_ALL = 0.97
+NEARLY_ALL, STRAY = 0.97, 10
 
 
 def why_not_an_input(sheet: Sheet, name: str) -> str | None:
@@ -23,8 +25,26 @@ def why_not_an_input(sheet: Sheet, name: str) -> str | None:
     if column.is_numeric:
         return _why_not_a_quantity(name, column.numbers[~np.isnan(column.numbers)])
     if len(set(labels)) > max(len(labels) / 2, min(8, len(labels) - 1)):
-        return "is text that differs in most rows"
+        return f"is text, such as {shorten(next(iter(column.other)), 30)}, that hardly repeats"
+    if named_like_code(name) and len(set(labels)) >= MANY_LABELS:
+        return "looks like a code"
     return None
+
+
+def stray_values(numbers: pd.DataFrame, ids: NDArray[np.intp]) -> list[str]:
+    """Extremes that lie many times the others' range beyond them, as a slipped decimal does."""
+    found = []
+    for name, column in numbers.items():
+        levels = np.unique(column.dropna())
+        for extreme, others in ((levels[-1:], levels[:-1]), (levels[:1], levels[1:])):
+            rows = np.flatnonzero(np.isin(column, extreme))
+            if (
+                len(others) >= 4
+                and len(rows) == 1
+                and np.abs(others - extreme).min() > STRAY * np.ptp(others)
+            ):
+                found.append(f"{extreme[0]:g} in {name} (id {ids[rows[0]]})")
+    return found
 
 
 def _why_not_a_quantity(name: str, values: NDArray[np.float64]) -> str | None:

@@ -19,8 +19,9 @@ FEWEST_GROUPS = 3
 SPECIMEN_WORDS = {"id", "specimen", "sample", "batch", "heat", "lot", "melt", "group", "coupon"}
 SERIES_WORDS = {"alloy", "series", "mix", "set", "design", "condition", "reference", "ref", "paper"}
 SERIES_WORDS |= {"source", "study", "doi", "cast", "wafer", "build", "plate", "run", "experiment"}
-NUMBER_WORDS = {"id", "no", "nr", "number", "code", "reference", "ref"}
-FILLER_WORDS = NUMBER_WORDS | {"name", "label", "parameter", "test"}
+NUMBER_WORDS = {"id", "no", "nr", "number", "code", "reference", "ref", "doi"}
+FILLER_WORDS = NUMBER_WORDS | {"name", "label", "parameter", "test", "tag", "internal", "original"}
+PLAIN_WORDS = {"test", "label", "parameter", "internal", "original"}
 MANY_LABELS = 6
 
 
@@ -55,7 +56,7 @@ def identical_rows(table: pd.DataFrame) -> Codes:
 
 def named_like_identifier(name: str) -> bool:
     words = set(full_key(name).split("_"))
-    return words <= SPECIMEN_WORDS | SERIES_WORDS | FILLER_WORDS and not words <= {"test", "label"}
+    return words <= SPECIMEN_WORDS | SERIES_WORDS | FILLER_WORDS and not words <= PLAIN_WORDS
 
 
 def named_like_code(name: str) -> bool:

@@ -11,6 +11,7 @@ from matdl.data.table_audit import why_not_an_input
 from matdl.data.table_groups import Groups, find_identifier, find_series, named_like_identifier
 from matdl.errors import UserError, listed
 from matdl.io.columns import find_column, require_column, require_columns
+from matdl.io.numbers import Kind
 from matdl.io.sheet import Sheet
 from matdl.settings import Settings
 
@@ -33,6 +34,7 @@ class Choices(Settings):
     ignore: Names = None
     categories: Names = None
     measured: Names = None
+    zero_if_blank: Names = None
     exclude_rows: Names = None
     group: Names = None
     fold: str | None = None
@@ -49,6 +51,7 @@ class Roles:
     # Floats, or labels with "" for none.
     inputs: pd.DataFrame
     measured: list[str]
+    zero_if_blank: list[str]
     groups: Groups
     fold: str | None
     subset: str | None
@@ -85,6 +88,8 @@ def assign_roles(whole: Sheet, choices: Choices) -> Roles:
     if not kept.all():
         notes.append(f"Excluded {(~kept).sum()} rows, as data.exclude_rows says.")
     inputs, not_inputs = _read_inputs(sheet, offered, set(text), insisted, notes)
+    zeros = [name for name in named("zero_if_blank") if name in inputs.select_dtypes("number")]
+    inputs = inputs.fillna(dict.fromkeys(zeros, 0.0))
 
     if group:
         parts = zip(*(unify(sheet.labels(name)) for name in group), strict=True)
@@ -105,7 +110,9 @@ def assign_roles(whole: Sheet, choices: Choices) -> Roles:
         measured = []
     ids = (np.flatnonzero(kept) + 1).tolist()
     subset = _subset_column(sheet, named("subset"), as_list(choices.subset))
-    return Roles(sheet, ids, targets, inputs, measured, groups, fold, subset, not_inputs, notes)
+    return Roles(
+        sheet, ids, targets, inputs, measured, zeros, groups, fold, subset, not_inputs, notes
+    )
 
 
 def _excluded(sheet: Sheet, entries: list[str]) -> np.ndarray:
@@ -142,6 +149,10 @@ def _read_inputs(
         column = sheet.column(name)
         if name in text or not column.is_numeric:
             columns[name] = pd.Series(unify(sheet.labels(name)), dtype=object)
+            if name not in text and column.kinds[Kind.NUMBER] > column.other.total():
+                notes.append(
+                    f"{name} is read as labels, since it holds {next(iter(column.other))}."
+                )
             continue
         columns[name] = column.numbers
         if column.other:

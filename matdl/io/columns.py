@@ -55,6 +55,10 @@ def find_column(place: Path | str, columns: Iterable[str], names: Iterable[str])
 def require_column(place: Path | str, columns: Iterable[str], name: str, setting: str) -> str:
     column = find_column(place, columns, [name])
     if column is None:
+        if others := [own for own in columns if column_key(own) == column_key(name)]:
+            raise UserError(
+                f"{place}: has {others[0]} in place of {name} ({setting}); convert it to that unit."
+            )
         raise UserError(f"{place}: has no column {name} ({setting}); {closest(name, columns)}")
     return column
 

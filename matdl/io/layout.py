@@ -53,7 +53,7 @@ def find_layout(head: Rows) -> Layout | None:
 
     def is_data(row: Row) -> bool:
         kinds = Counter(kind_of(row[c]) for c in numeric if c < len(row))
-        return kinds[Kind.NUMBER] > kinds[Kind.WORD]
+        return kinds[Kind.NUMBER] >= max(1, kinds[Kind.WORD])
 
     def is_wide(row: Row) -> bool:
         return _filled(row) >= max(min(2, usual), 0.7 * usual)

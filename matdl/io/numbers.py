@@ -56,6 +56,18 @@ _PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {
 }
 # Accountants mean a negative number by this, and others an uncertain one.
 BRACKETED = re.compile(r"\([\d.,]+\)")
+_SPELLINGS = {
+    r"[\s^]|^(wt|at|vol|mass)\.?\s?-?": "",
+    r"(°|º|deg)(?=[CF])": "",
+    r"°|º": "deg",
+    r"microns?": "um",
+    r"[μµ]": "u",
+    r"hours?|hrs?": "h",
+    r"sec": "s",
+    r"days?": "d",
+    r"²": "2",
+    r"³": "3",
+}
 # 1,234 and 1.234 may be either.
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
 # Instruments write the largest float for a reading that failed.
@@ -83,6 +95,15 @@ def kind_of(cell: str) -> Kind:
 
 def unit_of(cell: str) -> str:
     return (parts["unit"] or "").strip() if (parts := _match(cell)) else ""
+
+
+def unit_key(unit: str) -> str:
+    """Equal for spellings of one unit, and empty for what is not known as a unit."""
+    if not re.fullmatch(UNIT, unit := unit.strip()):
+        return ""
+    for spellings, key in _SPELLINGS.items():
+        unit = re.sub(spellings, key, unit)
+    return unit
 
 
 def _decimal_mark(digits: str) -> str:

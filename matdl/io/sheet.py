@@ -1,5 +1,6 @@
 """One table of a file, and its columns as numbers or as labels."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,6 +24,7 @@ from matdl.io.numbers import (
     decimal_marks,
     kind_of,
     number,
+    unit_key,
     unit_of,
 )
 
@@ -40,12 +42,20 @@ class Column:
     other: Counter[str]
     kinds: Counter[Kind]
 
+    # As its cells state it.
+    unit: str = ""
+
     @property
     def is_numeric(self) -> bool:
         count, words = self.kinds[Kind.NUMBER], self.kinds[Kind.WORD] + self.kinds[Kind.DATE]
         if not count:
             return not self.other
-        return words <= STRAY_WORDS * (count + words) or (words == 1 and count > 3)
+        if words <= STRAY_WORDS * (count + words) or (words == 1 and count > 3):
+            return True
+        # A word such as RT or tbd stands among many values; grades such as 316L do not count.
+        distinct = [cell for cell in self.other if kind_of(cell) is not Kind.BOUND]
+        values = len(np.unique(self.numbers)) - 1
+        return values >= 3 * len(distinct) and not re.search(r"\d", "".join(distinct))
 
 
 @dataclass
@@ -100,10 +110,7 @@ class Sheet:
             remedy = "write it with a minus, or without the brackets"
             raise self.fault(name, bracketed[0], f"{bracketed[0]} may be negative or not; {remedy}")
         mostly_numbers = kinds[Kind.NUMBER] > kinds[Kind.WORD]
-        units = {unit_of(cell): cell for cell in cells if unit_of(cell)}
-        if mostly_numbers and len(units) > 1:
-            first, second, *_ = units.values()
-            raise self.fault(name, second, f"{second} and {first} differ in unit; convert one")
+        unit = self._unit_in(name, cells) if mostly_numbers else ""
         marks = decimal_marks(cells) or self._marks
         if self.dot_is_decimal and marks == {","} and not decimal_marks(cells):
             marks = {".", ","}
@@ -116,7 +123,27 @@ class Sheet:
                     remedy = f"write {cell.replace(',', '')} or {cell.replace(',', '.')}"
                     problem = f"the comma in {cell} may mark thousands or decimals; {remedy}"
                     raise self.fault(name, cell, problem) from None
-        return Column(values[codes], other, kinds)
+        return Column(values[codes], other, kinds, unit)
+
+    def unit(self, name: str) -> str:
+        """The column's unit by its name, the units row or its cells; empty if none is known."""
+        return self._stated_unit(name) or self.column(name).unit
+
+    def _stated_unit(self, name: str) -> str:
+        bracketed = re.findall(r"[(\[](.*?)[)\]]", name)
+        return unit_key(self.units.get(name) or "".join(bracketed[-1:]))
+
+    def _unit_in(self, name: str, cells: list[str]) -> str:
+        units = {unit_key(unit_of(cell)): cell for cell in cells if kind_of(cell) is Kind.NUMBER}
+        if stated := self._stated_unit(name):
+            units = {stated: f"the column's {stated}"} | {
+                u: c for u, c in units.items() if u not in ("", stated)
+            }
+        if len(units) > 1:
+            first, second = sorted(units, key=bool)[:2]
+            problem = f"{units[second]} and {units[first]} differ in unit; convert one"
+            raise self.fault(name, units[second], problem)
+        return next(iter(units), "")
 
     def _plain_numbers(self, cells: NDArray[np.object_]) -> NDArray[np.float64] | None:
         """The quick way, for a column with nothing unusual in it."""

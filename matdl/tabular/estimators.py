@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_consistent_length
 
 from matdl.data.table_groups import identical_rows
+from matdl.io.columns import require_column
+from matdl.io.sheet import Sheet
 from matdl.predictors.tables.encoding import Encoding
 from matdl.tabular.augmenting import Rows
 from matdl.tabular.base import FormClassifier, FormEstimator, FormRegressor, seed_of
@@ -35,16 +37,24 @@ class _TableEstimator(FormEstimator):
         return tags
 
     def _checked(self, X: ArrayLike, y: Any = "no_validation", **options: Any) -> Any:
-        if isinstance(X, pd.DataFrame):
-            labels = X.select_dtypes(exclude=["number", "bool"])
-            frame = X.astype(dict.fromkeys(X.columns.difference(labels.columns), float))
-            frame[labels.columns] = labels.astype(object).where(labels.notna(), "").astype(str)
-            if options.get("reset", True):
-                self._encoding = None if labels.columns.empty else Encoding.fit(frame)
-            if self._encoding:
-                X = self._encoding.matrix(frame)
-        elif options.get("reset", True):
+        if options.get("reset", True):
             self._encoding = None
+            if (
+                isinstance(X, pd.DataFrame)
+                and not X.select_dtypes(exclude=["number", "bool"]).empty
+            ):
+                typed = Sheet.of_frame(X).typed()
+                self._encoding = Encoding.fit(
+                    typed.fillna(dict.fromkeys(typed.select_dtypes(exclude="number"), ""))
+                )
+        if encoding := self._encoding:
+            sheet = Sheet.of_frame(pd.DataFrame(X))
+            found = {
+                n: require_column("X", sheet.cells.columns, n, "an input") for n in encoding.columns
+            }
+            numbers = {name: sheet.column(found[name]).numbers for name in encoding.numeric}
+            labels = {name: sheet.labels(found[name]) for name in encoding.categories}
+            X = encoding.matrix(pd.DataFrame(numbers | labels))
         return super()._checked(X, y, **options)
 
     def _fit(self, x: Matrix, y: Matrix, groups: ArrayLike | None, classes: int) -> Self:

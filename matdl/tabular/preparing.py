@@ -16,6 +16,7 @@ KNEES = (1, 0.3, 0.1, 0.03, 0.01, 0.003)
 def preparation(x: Matrix, compress: bool, degree: int = 1) -> Form:
     """Fill gaps with the median and flag them, standardise, and add the terms of ``degree``.
 
+    ``compress`` also bends long tails, and keeps inputs within one range of the training range.
     Columns of 0 and 1 stay as they are: standardising would make a rare category an outlier.
     """
     gaps = np.isnan(x)
@@ -25,11 +26,18 @@ def preparation(x: Matrix, compress: bool, degree: int = 1) -> Form:
     flagged = np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0))
     patterns = np.packbits(gaps[:, flagged], axis=0)
     flagged = np.sort(flagged[np.unique(patterns, axis=1, return_index=True)[1]])
-    filled = Standardise(fill, knee, np.zeros_like(fill), np.ones_like(fill), flagged[:0])(x)
+    # An input that hardly varied in training can be a thousand ranges out on the next specimen.
+    ends = np.quantile(np.where(gaps, fill, x), [0, 1], axis=0)
+    limits = ends + np.array([[-1], [1]]) * (np.ptp(ends, axis=0) if compress else np.inf)
+    filled = Standardise(fill, knee, limits, np.zeros_like(fill), np.ones_like(fill), flagged[:0])(
+        x
+    )
     binary: Matrix = np.isin(filled, (0, 1)).all(axis=0)
     # A value that few rows have would otherwise lie many standard deviations out.
     scale = np.maximum(spread_of(filled), np.ptp(filled, axis=0) / 8)
-    first = Standardise(fill, knee, filled.mean(axis=0), np.where(binary, 1, scale), flagged)
+    first = Standardise(
+        fill, knee, limits, filled.mean(axis=0), np.where(binary, 1, scale), flagged
+    )
     if degree == 1:
         return first
     varying = np.flatnonzero(np.ptp(filled, axis=0) > 0)

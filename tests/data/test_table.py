@@ -97,3 +97,13 @@ def test_real_leaks_and_groups():
     creep = pd.read_csv(shared("data/tables/creep-ni-superalloy/data.csv"))
     found = table_of(creep.drop(columns=["alloy", "fold"]), "creep_rupture_life").groups
     assert (creep.assign(found=found.labels).groupby("alloy")["found"].nunique() == 1).all()
+
+
+def test_a_word_among_values_is_missing_and_a_slipped_decimal_is_named():
+    frame = lab_table().astype({"Strength (MPa)": object})
+    frame["test at"] = ["RT", 400, 600, 800] * 20
+    frame.loc[:49, "Strength (MPa)"] = "tbd"
+    frame.loc[60, "load"] = 5500
+    table = table_of(frame)
+    assert (table.classes, len(table.y), table.inputs["test at"].isna().sum()) == ([], 30, 7)
+    assert "5500 in load (id 61)" in " ".join(table.notes)

@@ -91,7 +91,9 @@ def test_new_rows_are_scored_apart_from_training_rows(table_run, tmp_path):
     ("change", "words"),
     [
         (lambda t: t.rename(columns={"load": "laod"}), "no column load .* did you mean laod"),
-        (lambda t: t.rename(columns={"Heat (°C)": "Heat (K)"}), r"no column Heat \(°C\)"),
+        (lambda t: t.rename(columns={"Heat (°C)": "Heat (K)"}), r"Heat \(K\) in place of"),
+        (lambda t: t.assign(**{"Heat (°C)": "773 K"}), "773 K and the column's C differ"),
+        (lambda t: t.drop(columns="Heat (°C)").assign(heat="773 K"), "learnt it in C"),
         (lambda t: t.assign(load="high"), "row 1, column load: high is not a number"),
     ],
 )
@@ -131,3 +133,17 @@ def test_the_default_model_finds_the_stand_ins_optimum(tmp_path, no_table_figure
     train_table(table, tmp_path, "folds=0", model="ensemble", target="impact_energy")
     best = matdl.load(tmp_path / "run").suggest("maximise")
     assert toughness_law(best)[0] > 0.95 * BEST_TOUGHNESS
+
+
+def test_blanks_stay_blank_in_suggestions_unless_they_mean_zero(tmp_path, no_table_figures):
+    table = lab_table()
+    table["Zr"] = np.where(table["cooling"] == "air", table["noise"] + 50, np.nan)
+    answers = []
+    for name, more in (("gaps", []), ("zeros", ["data.zero_if_blank=zr"])):
+        train_table(table, tmp_path / name, "folds=0", *more, model="ridge")
+        model = matdl.load(tmp_path / name / "run")
+        answers.append([model.predict(table.fillna(fill))["predicted"] for fill in (np.nan, 0)])
+    assert [blank.equals(zero) for blank, zero in answers] == [False, True]
+    best = matdl.load(tmp_path / "gaps/run").suggest(900)
+    assert best["Zr"].isna().any()
+    assert set(best["warning"]) == {"misses the aim"}

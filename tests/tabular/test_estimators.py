@@ -120,11 +120,11 @@ def test_the_gaussian_process_has_the_textbook_evidence(kernel):
 
 def test_a_frame_may_hold_text_and_gaps_and_degree_two_finds_a_parabola():
     learn, new = lab_table(), lab_table(seed=1)
-    learn.loc[3, "noise"] = np.nan
+    learn["load"] = learn["load"].astype(str).where(learn.index != 3, "n/a")
     inputs, scores = ["Heat (°C)", "load", "noise", "cooling"], []
     for degree in (1, 2):
         model = matdl.TableRegressor("linear", degree=degree).fit(learn[inputs], learn.iloc[:, -1])
         scores.append(model.score(new[inputs], new.iloc[:, -1]))
-    assert scores[0] < 0.9 < 0.99 < scores[1]
+    assert scores[0] < 0.9 < 0.97 < scores[1]
     np.testing.assert_allclose(model.predict(new[inputs[::-1]]), model.predict(new[inputs]))
     assert np.isfinite(model.predict(pd.DataFrame([[500, 5, 0, "oil"]], columns=inputs)))

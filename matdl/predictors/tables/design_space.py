@@ -13,14 +13,15 @@ from matdl.validation.distances import Matrix
 from matdl.validation.row_domain import RowDomain
 
 # A sum of inputs is a tie if it scatters less than this share of its terms' scatter.
-TIED = 0.01
+TIED = 0.1
 
 
 class DesignSpace:
     """A point has a number for each of the encoding's columns: a value, or a category's place.
 
     Values have no more decimals than the training rows'. An input with two values in the training
-    rows keeps to them, unless it is given bounds.
+    rows keeps to them, and one that a point's training row left blank stays NaN, unless it is given
+    bounds.
     """
 
     def __init__(
@@ -53,7 +54,10 @@ class DesignSpace:
             self._bound(self._index(name, "bounds"), allowed)
         for name, value in fixed.items():
             self._bound(self._index(name, "fixed"), [value, value])
-        self.ties, self.totals = _ties(values)
+        self.gaps = np.zeros(self.rows.shape, bool)
+        self.gaps[:, :numeric] = np.isnan(domain.rows[:, :numeric])
+        self.ties, self.totals = _ties(np.where(self.gaps[:, :numeric].any(axis=0), 0, values))
+        self.gaps[:, [self._index(name, "bounds") for name in (*bounds, *fixed)]] = False
 
     def _index(self, name: str, setting: str) -> int:
         columns = self.encoding.columns
@@ -73,23 +77,28 @@ class DesignSpace:
         ends = pd.to_numeric(pd.Series(allowed), errors="coerce").to_numpy(float)
         if len(ends) != 2 or not np.isfinite(ends).all() or ends[0] > ends[1]:
             raise UserError(
-                f"{name} is given {allowed}; fix it at a number, or bound it by [low,high]."
+                f"{name} is given {allowed}; fix it at a number, or bound it by "
+                " [low,high], the lower first."
             )
         self.low[index], self.high[index] = ends
         self.levels.pop(index, None)
 
     def starts(self, rng: np.random.Generator, count: int) -> Matrix:
         """Training rows, ever more of whose inputs are drawn afresh."""
-        rows = self.rows[rng.integers(len(self.rows), size=count)]
+        sources = rng.integers(len(self.rows), size=count)
+        rows = self.rows[sources]
         drawn = rng.uniform(self.low, self.high, rows.shape)
         for index, levels in self.levels.items():
             drawn[:, index] = rng.choice(levels, count)
         share = np.linspace(-0.3, 1, count)[:, None]
-        return np.where(rng.random(rows.shape) < share, drawn, rows)
+        return np.where(
+            self.gaps[sources], np.nan, np.where(rng.random(rows.shape) < share, drawn, rows)
+        )
 
     def repaired(self, points: Matrix, tied: bool) -> Matrix:
         """The nearest allowed points. Ties, such as a composition's total, are kept if possible."""
-        points = points.clip(self.low, np.where(self.is_category, np.inf, self.high))
+        gaps = np.isnan(points)
+        points = np.nan_to_num(points).clip(self.low, np.where(self.is_category, np.inf, self.high))
         numeric = len(self.encoding.numeric)
         if tied and len(self.totals):
             room = (self.high - self.low)[:numeric]
@@ -102,17 +111,23 @@ class DesignSpace:
         points = np.where(self.is_category, points, rounded.clip(self.low, self.high))
         for index, levels in self.levels.items():
             points[:, index] = levels[np.abs(points[:, index, None] - levels).argmin(axis=1)]
-        return points
+        return np.where(gaps, np.nan, points)
 
     def tie_faults(self, points: Matrix) -> Matrix:
         """0 for points that keep the ties about as well as the training rows, given rounding."""
         numeric = len(self.encoding.numeric)
         usual = np.abs(self.rows[:, :numeric] @ self.ties.T - self.totals).max(axis=0)
         slack = usual + np.abs(self.ties) @ self.steps[:numeric] / 4 + 1e-3
-        return (np.abs(points[:, :numeric] @ self.ties.T - self.totals) - slack).clip(0).sum(axis=1)
+        return (
+            (np.abs(np.nan_to_num(points[:, :numeric]) @ self.ties.T - self.totals) - slack)
+            .clip(0)
+            .sum(axis=1)
+        )
 
     def distances(self, points: Matrix, other: Matrix) -> Matrix:
-        gaps = (points - other) / np.where(self.high > self.low, self.high - self.low, 1)
+        gaps = np.nan_to_num(points - other) / np.where(
+            self.high > self.low, self.high - self.low, 1
+        )
         return np.linalg.norm(np.where(self.is_category, gaps != 0, gaps), axis=1)
 
     def frame(self, points: Matrix) -> pd.DataFrame:
@@ -133,7 +148,7 @@ def _resolution(values: Matrix) -> float:
 def _ties(values: Matrix) -> tuple[Matrix, Matrix]:
     """(ties, inputs) of weights, and the sum that each gives in every training row."""
     spread = values.std(axis=0)
-    varying = spread > 0
+    varying = np.ptp(values, axis=0) > 0
     ties = np.zeros((0, values.shape[1]))
     # With few distinct rows, some sums are constant by chance.
     if varying.sum() > 1 and len(np.unique(values, axis=0)) > 2 * varying.sum():

@@ -1,6 +1,7 @@
 """From named columns to a matrix."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -23,16 +24,24 @@ class Encoding(Settings):
 
     numeric: list[str]
     categories: dict[str, list[str]]
+    # Of the numeric columns; empty where none is known.
+    units: dict[str, str]
+    zero_if_blank: list[str]
 
     @classmethod
-    def fit(cls, inputs: pd.DataFrame) -> Self:
+    def fit(
+        cls,
+        inputs: pd.DataFrame,
+        units: dict[str, str] | None = None,
+        zero_if_blank: Sequence[str] = (),
+    ) -> Self:
         numeric = list(inputs.select_dtypes("number").columns)
         counts = {name: Counter(inputs[name]) for name in inputs if name not in numeric}
         categories = {
             name: sorted(own.keys() - {""}, key=lambda label: (-own[label], label_key(label)))
             for name, own in counts.items()
         }
-        return cls(numeric, categories)
+        return cls(numeric, categories, units or {}, list(zero_if_blank))
 
     @property
     def columns(self) -> list[str]:
@@ -59,4 +68,6 @@ class Encoding(Settings):
             self.codes(inputs, name)[:, None] == np.arange(min(len(labels), INDICATORS))
             for name, labels in self.categories.items()
         ]
-        return np.hstack([inputs[self.numeric].to_numpy(float), *indicators])
+        numbers = inputs[self.numeric].to_numpy(float)
+        zeros = np.isnan(numbers) & np.isin(self.numeric, self.zero_if_blank)
+        return np.hstack([np.where(zeros, 0, numbers), *indicators])

@@ -62,13 +62,15 @@ class Standardise(Form):
     fill: Matrix
     # A column is linear up to about its knee and logarithmic beyond; 0 leaves it alone.
     knee: Matrix
+    # (2, inputs): values are kept between these first.
+    limits: Matrix
     centre: Matrix
     scale: Matrix
     flagged: NDArray[np.int64]
 
     def __call__(self, x: Matrix) -> Matrix:
         gaps = np.isnan(x)
-        x = np.where(gaps, self.fill, x)
+        x = np.where(gaps, self.fill, x).clip(*self.limits)
         bent = self.knee > 0
         x[:, bent] = np.arcsinh(x[:, bent] / self.knee[bent])
         return np.hstack([(x - self.centre) / self.scale, gaps[:, self.flagged]])

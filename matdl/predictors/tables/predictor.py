@@ -87,8 +87,7 @@ class TargetPredictor:
         return {
             "target": asdict(self.target),
             # A list, since JSON does not promise the order of keys.
-            "numeric": self.encoding.numeric,
-            "categories": list(self.encoding.categories.items()),
+            "inputs": asdict(self.encoding) | {"categories": [*self.encoding.categories.items()]},
             "form": describe(self.form, arrays),
             "intervals": stored(intervals.span, intervals.weights) if intervals else None,
             "domain": stored(domain.rows, domain.columns, domain.limit),
@@ -102,7 +101,7 @@ class TargetPredictor:
             rebuild(facts[key], arrays) for key in ("form", "intervals", "domain", "seen")
         )
         target = parse(Target, facts["target"])
-        names = {"numeric": facts["numeric"], "categories": dict(facts["categories"])}
+        names = facts["inputs"] | {"categories": dict(facts["inputs"]["categories"])}
         encoding = parse(Encoding, names)
         limits = None if target.classes else Intervals(*intervals)
         predictor = cls(target, encoding, form, limits, RowDomain(*domain), seen)

@@ -35,6 +35,11 @@ def suggest_settings(
     merit = _merit(predictor.target, aim)
     space = DesignSpace(predictor.encoding, predictor.domain, bounds, fixed)
 
+    rng = np.random.default_rng(seed)
+    starts = space.repaired(space.starts(rng, 4 * POPULATION), in_domain)
+    # Bounds and fixed values may keep every setting some way from the training rows.
+    trusted = TRUSTED_DISTANCE + np.quantile(predictor.answer(space.frame(starts))["distance"], 0.1)
+
     def judge(points: Matrix) -> Matrix:
         """(points, 2): how far each is from being allowed, and its merit."""
         answer = predictor.answer(space.frame(points))
@@ -42,10 +47,10 @@ def suggest_settings(
         if in_domain:
             fault = space.tie_faults(points) + ~answer["in_domain"] * (1 + answer["distance"])
         # A search finds wherever a model extrapolates most boldly, so distance counts against it.
-        risk = (answer["distance"] - TRUSTED_DISTANCE).clip(0) * answer.get("half_width", 0.1)
+        risk = (answer["distance"] - trusted).clip(0) * answer.get("half_width", 0.1)
         return np.c_[fault, merit(answer) - CAUTION * risk * in_domain]
 
-    points, verdicts = _evolve(space, judge, np.random.default_rng(seed), in_domain)
+    points, verdicts = _evolve(space, starts, judge, rng, in_domain)
     allowed = verdicts[:, 0] == 0
     if not allowed.any():
         raise UserError(
@@ -62,8 +67,20 @@ def suggest_settings(
     order = np.argsort(-merit(predictor.answer(space.frame(np.array(chosen)))), kind="stable")
     settings = space.frame(np.array(chosen)[order])
     columns = predictor.target.columns(predictor.answer(settings))
+    columns["warning"] = _warnings(predictor, columns, aim)
     ranked = pd.DataFrame({"rank": np.arange(1, len(chosen) + 1), **columns})
     return ranked.join(settings.rename(columns=lambda c: f"input_{c}" if c in ranked else c))
+
+
+def _warnings(predictor: TargetPredictor, columns: dict[str, Any], aim: str | float) -> Matrix:
+    word, predicted = label_key(str(aim)), columns["predicted"]
+    if not predictor.intervals:
+        return np.where([label_key(name) != word for name in predicted], "misses the aim", "")
+    lowest, highest = predictor.target.in_own_units(predictor.intervals.span)
+    wanted = np.nan if word in DIRECTIONS else float(word)
+    missed = (wanted < columns["lower"]) | (wanted > columns["upper"])
+    beyond = (predicted < lowest) | (predicted > highest)
+    return np.select([missed, beyond], ["misses the aim", "beyond every measured value"], "")
 
 
 def _merit(target: Target, aim: str | float) -> Callable[[Arrays], Matrix]:
@@ -87,20 +104,23 @@ def _merit(target: Target, aim: str | float) -> Callable[[Arrays], Matrix]:
 
 
 def _evolve(
-    space: DesignSpace, judge: Callable[[Matrix], Matrix], rng: np.random.Generator, tied: bool
+    space: DesignSpace,
+    starts: Matrix,
+    judge: Callable[[Matrix], Matrix],
+    rng: np.random.Generator,
+    tied: bool,
 ) -> tuple[Matrix, Matrix]:
-    """Differential evolution from the training rows. Returns every point that it tried.
+    """Differential evolution from the best starts. Returns every point that it tried.
 
     A point competes only with its own offspring, so the population keeps several optima.
     """
-    starts = space.repaired(space.starts(rng, 4 * POPULATION), tied)
     verdicts = judge(starts)
     tried = [(starts, verdicts)]
     best = np.lexsort((-verdicts[:, 1], verdicts[:, 0]))[:POPULATION]
     points, verdicts = starts[best], verdicts[best]
     for _ in range(GENERATIONS):
         first, second = (rng.permutation(points) for _ in range(2))
-        step = rng.uniform(0.05, 0.9, (len(points), 1)) * (first - second)
+        step = rng.uniform(0.05, 0.9, (len(points), 1)) * np.nan_to_num(first - second)
         moved = np.where(space.is_category, first, points + step)
         offspring = space.repaired(np.where(rng.random(points.shape) < 0.5, moved, points), tied)
         own = judge(offspring)

@@ -40,7 +40,7 @@ def predict_table(
     numbers: dict[str, Any] = {}
     metrics = {}
     for predictor in predictors:
-        inputs = _inputs(sheet, predictor.encoding, numbers)
+        inputs = _inputs(sheet, predictor, numbers)
         own = predictor.target.columns(predictor.answer(inputs))
         x = predictor.encoding.matrix(inputs)
         own |= {"warning": _warnings(predictor, inputs, x, own["domain_distance"])}
@@ -87,8 +87,9 @@ def _has_measurements(sheet: Sheet, full: Encoding, planned: Encoding) -> bool:
     return any(name and any(sheet.labels(name)) for name in present)
 
 
-def _inputs(sheet: Sheet, encoding: Encoding, numbers: dict[str, Any]) -> pd.DataFrame:
+def _inputs(sheet: Sheet, predictor: TargetPredictor, numbers: dict[str, Any]) -> pd.DataFrame:
     """``numbers`` gains the columns that were read wholly as numbers."""
+    encoding = predictor.encoding
     inputs: dict[str, Any] = {}
     for name in encoding.columns:
         # A column that is exactly another input's cannot stand in for this one.
@@ -98,16 +99,21 @@ def _inputs(sheet: Sheet, encoding: Encoding, numbers: dict[str, Any]) -> pd.Dat
             inputs[name] = pd.Series(sheet.labels(found), dtype=object)
             continue
         column = sheet.column(found)
-        if column.kinds[Kind.WORD] > column.kinds[Kind.NUMBER]:
+        had_gaps = predictor.domain.columns[3, encoding.numeric.index(name)]
+        if column.kinds[Kind.WORD] > column.kinds[Kind.NUMBER] and not had_gaps:
             cell = next(iter(column.other))
             raise sheet.fault(
                 found, cell, f"{cell} is not a number, as it was in training; correct it"
             )
+        unit, trained = sheet.unit(found), encoding.units.get(name)
+        if unit and trained and unit != trained:
+            raise UserError(
+                f"{sheet.place}: {found} is in {unit}, but the model learnt it in {trained}; "
+                "convert it."
+            )
         inputs[name] = column.numbers
         if column.other:
-            log.warning(
-                "%s: %d cells state no number, and count as missing.", found, column.other.total()
-            )
+            log.warning("%s: cells such as %s count as missing.", found, next(iter(column.other)))
         else:
             numbers[found] = column.numbers
     return pd.DataFrame(inputs)

@@ -1,6 +1,7 @@
 """Looking at a table before any model: statistics, gaps, correlations, pairs and components."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,7 @@ def plots(results: TableResults) -> Iterator[Plot]:
     order = [name for name in _by_relevance(results, numbers) if name not in target]
     if numbers.shape[1] > 1:
         shown = [name for name in numbers if name in order[:MOST_CORRELATED] + target]
-        yield _correlation_plot(numbers[shown].corr(min_periods=5))
+        yield _correlation_plot(_correlations(numbers[shown]))
     shown_rows = np.sort(np.random.default_rng(0).permutation(len(numbers))[:MOST_POINTS])
     if order:
         yield _pair_plot(results, numbers[order[:MOST_PAIRED] + target].iloc[shown_rows])
@@ -72,11 +73,21 @@ def _missing_plot(shares: pd.Series) -> Plot:
     return Plot("missing", figure, shares.rename_axis("column").reset_index(name="share"))
 
 
+def _correlations(numbers: pd.DataFrame) -> pd.DataFrame:
+    """Undefined where two columns meet in few distinct rows: two points always lie on a line."""
+    matrix = numbers.corr()
+    for first, second in combinations(numbers, 2) if numbers.isna().any(axis=None) else ():
+        if len(numbers[[first, second]].dropna().drop_duplicates()) < 4:
+            matrix.loc[first, second] = matrix.loc[second, first] = np.nan
+    return matrix
+
+
 def _correlation_plot(matrix: pd.DataFrame) -> Plot:
     count = len(matrix)
     side = min(WIDTH, 3 + 0.4 * count)
     figure = Figure((side + 0.6, side * 0.92))
     axes = figure.subplots()
+    axes.set_facecolor("#c8c8c8")
     image = axes.imshow(matrix, cmap="RdBu_r", vmin=-1, vmax=1, interpolation="none")
     names = [shortened(name) for name in matrix]
     axes.set_xticks(range(count), names, rotation=40, ha="right", rotation_mode="anchor")

@@ -58,7 +58,7 @@ def _parity_plot(results: TableResults, evaluation: Evaluation) -> Plot:
                 label=label,
                 rasterized=len(own) > 500,
             )
-    ends = np.quantile(rows[["true", "predicted"]], [0, 1])
+    ends = np.quantile(rows["true"], [0, 1])
     axes.plot(ends, ends, color="black", lw=0.8)
     name = shortened(results.table.target, 50)
     scale = "log" if results.table.log_target else "linear"
@@ -68,7 +68,13 @@ def _parity_plot(results: TableResults, evaluation: Evaluation) -> Plot:
         xlabel=f"Measured {name}",
         ylabel="Predicted, with its group held out",
     )
-    axes.legend(loc="upper left")
+    # One wild prediction must not squeeze all the others into a dot.
+    forward, back = (np.log, np.exp) if results.table.log_target else (np.array, np.array)
+    low, high = back(forward(ends) + np.array([-0.6, 0.6]) * np.ptp(forward(ends)))
+    if np.ptp(ends):
+        axes.set_ylim(max(low, axes.get_ylim()[0]), min(high, axes.get_ylim()[1]))
+    beyond = (~rows["predicted"].between(low, high)).sum()
+    axes.legend(loc="upper left", title=f"{beyond} beyond the axis" if beyond else None)
     return Plot("parity", figure, rows)
 
 

@@ -52,7 +52,10 @@ def summary(results: TableResults) -> list[str]:
     )
     sentences = [first[0].upper() + first[1:], *leaks, *_about_groups(results, metrics)]
     if scores["accuracy"] <= naive["accuracy"] if table.classes else scores["mae"] >= naive["mae"]:
-        sentences.append("The model did no better than that baseline.")
+        sentences.append(
+            "The model did no better than that baseline: see the rows that it missed most, and "
+            "whether the groups differ in something that no input states."
+        )
     if intervals := metrics.get("intervals"):
         sentences.append(
             f"Its 90% intervals held {intervals['coverage']:.0%} of the held-out values, and their "

@@ -53,7 +53,10 @@ class TableTask:
 
     def fit(self, train: Indices, seed: int) -> Fitted[TableFit]:
         started, table, inputs = time.perf_counter(), self.table, self.inputs.iloc[train]
-        encoding, classes = Encoding.fit(inputs), len(table.classes)
+        encoding, classes = (
+            Encoding.fit(inputs, table.units, table.zero_if_blank),
+            len(table.classes),
+        )
         rows = Rows(encoding.matrix(inputs), table.y[train], table.group_numbers[train], classes)
         blend = fit_recipe(self.recipe, rows, seed)
         forms, predictor = dict(blend.each), None

@@ -170,12 +170,12 @@ def _announce(plan: Plan) -> None:
         "Predicting %s%s from %s, on %d %srows. Held out: %s.",
         f"{len(table.classes)} classes of " if table.classes else "",
         table.target,
-        listed(list(table.inputs)),
+        listed(list(table.inputs), 100),
         len(table.y),
         "synthetic " if table.synthetic else "",
         "nothing"
         if not plan.splits
-        else "the table's fixed folds"
+        else f"the table's {len(plan.splits)} fixed folds (data.ignore=[fold] drops them)"
         if any(table.folds or [])
         else table.groups.description,
     )

@@ -67,12 +67,11 @@ class TableRun(Run):
                 "A table's models train side by side on one device; use trainer=auto, "
                 "and --multirun for several runs."
             )
-        if self.search.space and (self.include or self.leaderboard.models):
-            raise UserError(
-                "search.space is for one model; add include=null leaderboard.models=null."
-            )
-        if self.search.space and (self.search.method == "none" or self.model["name"] == "ensemble"):
-            raise UserError("search.space is for one model; add model=NAME and search.method=grid.")
+        if self.search.space and self.search.method == "none":
+            raise UserError("search.space needs a search; add search.method=grid or tpe.")
+        several = self.include or self.leaderboard.models or self.model["name"] == "ensemble"
+        if self.search.space and several:
+            raise UserError("search.space is for one model; use experiment=table with model=NAME.")
 
     @property
     def model_settings(self) -> dict[str, Any]:
