@@ -54,8 +54,8 @@ class DesignSpace:
             self._bound(self._index(name, "bounds"), allowed)
         for name, value in fixed.items():
             self._bound(self._index(name, "fixed"), [value, value])
-        self.gaps = np.zeros(self.rows.shape, bool)
-        self.gaps[:, :numeric] = np.isnan(domain.rows[:, :numeric])
+        unnamed = [~domain.rows[:, encoding.span(name)].any(axis=1) for name in encoding.categories]
+        self.gaps = np.column_stack([np.isnan(domain.rows[:, :numeric]), *unnamed])
         self.ties, self.totals = _ties(np.where(self.gaps[:, :numeric].any(axis=0), 0, values))
         self.gaps[:, [self._index(name, "bounds") for name in (*bounds, *fixed)]] = False
 
@@ -133,7 +133,9 @@ class DesignSpace:
     def frame(self, points: Matrix) -> pd.DataFrame:
         columns = dict(zip(self.encoding.columns, points.T, strict=True))
         for name, labels in self.encoding.categories.items():
-            columns[name] = np.array(labels or [""], object)[columns[name].astype(int)]
+            columns[name] = np.array([*labels, ""], object)[
+                np.nan_to_num(columns[name], nan=-1).astype(int)
+            ]
         return pd.DataFrame(columns)
 
 
