@@ -1,7 +1,6 @@
 """A measured property of each class, and the value that class probabilities imply."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +12,10 @@ from matdl.data.labels import label_key
 from matdl.errors import UserError
 from matdl.io.columns import column_key
 from matdl.io.grids import Rows
+from matdl.io.numbers import Kind, kind_of, number
 from matdl.io.tables import read_cells
 from matdl.settings import Settings
 
-NUMBER = r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d{1,2})?"
-VALUE = NUMBER + r"($|±|\+)"
 SPREAD_WORDS = {"sd", "std", "stdev", "deviation", "spread", "sigma"}
 
 
@@ -65,7 +63,7 @@ def read_class_property(path: Path, classes: Sequence[str]) -> ClassProperty:
     numeric = [
         c
         for c in range(len(names))
-        if c != by_class and any(re.match(VALUE, _plain(cell)) for cell in table[rows, c])
+        if c != by_class and any(kind_of(cell) is Kind.NUMBER for cell in table[rows, c])
     ]
     spreads = [c for c in numeric if SPREAD_WORDS & set(column_key(names[c]).split("_"))]
     # A lone column named like a spread, such as sigma, is the property itself.
@@ -78,40 +76,35 @@ def read_class_property(path: Path, classes: Sequence[str]) -> ClassProperty:
         )
     texts = {}
     for row in rows:
-        mean, *spread = re.split(r"±|\+/?-", _plain(table[row, values[0]]), maxsplit=1)
-        spread += [_plain(cell) for cell in table[row, spreads] if cell]
+        mean, *spread = re.split(r"\s*(?:±|\+/?-)\s*", table[row, values[0]], maxsplit=1)
+        spread += [cell for cell in table[row, spreads] if cell]
         texts[f"{path}, row {cells.index[row]}"] = [mean, *spread, "0"][:2]
-    # 1.200 is doubtful only beside a decimal comma, or beside values a hundred times as large.
+    # 1.200 is doubtful only beside a decimal comma, or beside values of 100 or more.
     every = [text for pair in texts.values() for text in pair]
     doubtful = ".," if any(re.search(r",|^\d{3}", text) for text in every) else ","
     pairs = [[_number(text, place, doubtful) for text in pair] for place, pair in texts.items()]
     return ClassProperty(names[values[0]], [m for m, _ in pairs], [abs(sd) for _, sd in pairs])
 
 
-def _plain(cell: str) -> str:
-    text = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
-    return re.sub(r"(?<=\d) (?=\d{3}\b)|\s*(±|\+/?-)\s*", r"\1", text)
-
-
 def _header_row(rows: Rows, keys: list[str]) -> int | None:
     """The fullest row of names above the first numbers of a class, the lowest if several are."""
     found, most = None, 2
-    for number, row in rows.items():
+    for place, row in rows.items():
         filled = [cell for cell in row if cell]
-        if any(re.match(VALUE, _plain(cell)) for cell in filled):
+        if any(kind_of(cell) is Kind.NUMBER for cell in filled):
             if any(label_key(cell) in keys for cell in filled):
                 break
         elif len(filled) >= most and not filled[0].startswith(("#", "(", "[")):
-            found, most = number, len(filled)
+            found, most = place, len(filled)
     return found
 
 
 def _number(text: str, place: str, doubtful_marks: str) -> float:
-    if not re.fullmatch(NUMBER, text):
+    if kind_of(text) is not Kind.NUMBER:
         raise UserError(f"{place}: {text!r} is not a number; write it like 440.5 or 440.5 ± 47.")
     if parts := re.fullmatch(rf"([+-]?[1-9]\d{{0,2}})[{doubtful_marks}](\d{{3}})", text):
         raise UserError(
             f"{place}: the mark in {text} could separate thousands or decimals; "
             f"write {parts[1]}{parts[2]} or {parts[1]}.{parts[2]}0."
         )
-    return float(text.replace(",", "."))
+    return number(text, {"."})

@@ -100,7 +100,7 @@ def table_for(target: str, roles: Roles, choices: Choices, synthetic: bool) -> T
         numbers = numbers.assign(**{target: sheet.column(target).numbers[rows]})
     if odd := stray_values(numbers, ids):
         notes.append(f"Check these values, far from all others in their column: {listed(odd)}.")
-    counts = np.bincount(y) if classes else []
+    counts = np.bincount(y).tolist() if classes else []
     if rare := [f"{name} ({n})" for name, n in zip(classes, counts, strict=True) if n < RARE_CLASS]:
         notes.append(f"These classes have too few rows to learn or score well: {listed(rare)}.")
     leaks = suspected_leaks(inputs, y, len(classes))

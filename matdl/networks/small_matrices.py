@@ -19,8 +19,7 @@ HEIGHT, WIDTH, LINE = 4, 16, 8
 kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
-@intrinsic
-def _subtract_tile(_: Any, out: Any, left: Any, right: Any, i: Any, j: Any, span: Any) -> Any:
+def _tile_code(_: Any, out: Any, left: Any, right: Any, i: Any, j: Any, span: Any) -> Any:
     """From ``out[i : i + HEIGHT, j : j + WIDTH]``, subtract that tile of leftᵀ right, over the rows
     in ``range(*span)``. Numba's own loops would store the running sums at every step."""
 
@@ -56,6 +55,9 @@ def _subtract_tile(_: Any, out: Any, left: Any, right: Any, i: Any, j: Any, span
     return types.void(
         out, left, right, types.intp, types.intp, types.UniTuple(types.intp, 2)
     ), generate
+
+
+_subtract_tile: Any = intrinsic(_tile_code)
 
 
 @kernel

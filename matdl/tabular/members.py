@@ -157,9 +157,7 @@ def fit_members(
     """
     names = {member.model for member, _ in jobs}
     networks = {name for name in names if model_named(name).on_lightning}
-    for name in names:
-        # Building imports a model's library, whose threads can only be limited once it is loaded.
-        model_named(name).build(Size(10, 1, 0))
+    _load_libraries(names - networks)
     pool = ThreadPoolExecutor(min(cpu_count(), MOST_THREADS))
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -170,14 +168,23 @@ def fit_members(
                 None if job[0].model in networks else pool.submit(fit_member, *job, treatment, seed)
                 for job in jobs
             ]
-            here = {
-                number: fit_member(*jobs[number], treatment, seed)
-                for number, future in enumerate(pending)
-                if future is None
-            }
+            # Lightning takes seconds to load, which the pool is already using.
+            _load_libraries(networks)
+            with threadpool_limits(1):
+                here = {
+                    number: fit_member(*jobs[number], treatment, seed)
+                    for number, future in enumerate(pending)
+                    if future is None
+                }
             return [future.result() if future else here[n] for n, future in enumerate(pending)]
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def _load_libraries(names: set[str]) -> None:
+    """A library's threads can only be limited once it is loaded, which building a model does."""
+    for name in names:
+        model_named(name).build(Size(10, 1, 0))
 
 
 def members_of(

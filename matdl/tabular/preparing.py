@@ -32,7 +32,7 @@ def preparation(x: Matrix, compress: bool, degree: int = 1) -> Form:
     filled = Standardise(fill, knee, limits, np.zeros_like(fill), np.ones_like(fill), flagged[:0])(
         x
     )
-    binary: Matrix = np.isin(filled, (0, 1)).all(axis=0)
+    binary = np.asarray(np.isin(filled, (0, 1)).all(axis=0))
     # A value that few rows have would otherwise lie many standard deviations out.
     scale = np.maximum(spread_of(filled), np.ptp(filled, axis=0) / 8)
     first = Standardise(
