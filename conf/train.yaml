@@ -27,6 +27,9 @@ hydra:
         uhtc_fusion_paper  the same with the paper's recipe and split; hours on a CPU
         uhtc_o_resnet      the patch branch alone
         uhtc_f_resnet      the fractal branch alone
+        tbc_porosity       segment micrographs and measure their pores
+        tbc_porosity_patch the same, from the patch around each pixel; slow to predict
+        small_cnn          the erosion paper's classifier of small images
         table              predict a value or a class from a table's other columns
         tbc_erosion        table, with the erosion paper's Bayesian MLP and studies
         charpy_toughness   table, with the Charpy paper's models and four stages
@@ -35,6 +38,11 @@ hydra:
         data.path=PATH                 class/ or class/specimen/ folders, or a listing
         data.group_pattern=SPECIMEN_*  take the specimen from each file's name
         data.properties=FILE           a property of each class
+
+      Segmentation
+        data.path=PATH                 images/ and masks/ folders, or a listing
+        data.pore=1 data.material=2    the masks' values that porosity is measured on
+        data.pixel_size_um=0.5
 
       Tables
         data.path=FILE data.target=COLUMN

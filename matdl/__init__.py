@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from matdl import fractal, io
+    from matdl import fractal, io, measure
     from matdl.errors import UserError
     from matdl.predictors.loading import load
     from matdl.tabular.bayesian_mlp import BayesianMLPRegressor
@@ -21,6 +21,7 @@ __all__ = [
     "fractal",
     "io",
     "load",
+    "measure",
 ]
 
 _HOMES = {

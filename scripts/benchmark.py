@@ -6,6 +6,9 @@ python scripts/benchmark.py run DATA [--strangers FOLDER]
 python scripts/benchmark.py tables FOLDER [--only NAME...] [--keep DIR]
 python scripts/benchmark.py bayesian FOLDER
 python scripts/benchmark.py sizes [--rows 1000 5000 50000]
+python scripts/benchmark.py masks LISTING... [--keep DIR]
+python scripts/benchmark.py mosaic RUN IMAGE [--side 10000]
+python scripts/benchmark.py small_cnn IDX_FOLDER
 """
 
 import argparse
@@ -16,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import segmentation_benchmarks
 import table_benchmarks
 from hard_patches import yardstick
 from numpy.typing import NDArray
@@ -114,8 +118,20 @@ def main(arguments: list[str] | None = None) -> None:
     sizes.add_argument("--rows", type=int, nargs="+", default=[1000, 5000, 50_000])
     sizes.add_argument("--inputs", type=int, default=20)
     sizes.set_defaults(job=table_benchmarks.sizes)
+    masks = jobs.add_parser("masks", help="tbc_porosity's IoU on listings with fixed folds")
+    masks.add_argument("listings", type=Path, nargs="+")
+    masks.add_argument("--set", nargs="+", default=[], help="further settings, as key=value")
+    masks.set_defaults(job=segmentation_benchmarks.accuracy)
+    mosaic = jobs.add_parser("mosaic", help="a segmenter's speed beside a U-Net's, and its memory")
+    mosaic.add_argument("run", type=Path)
+    mosaic.add_argument("image", type=Path, help="is mirrored to fill the mosaic")
+    mosaic.add_argument("--side", type=int, default=10_000)
+    mosaic.set_defaults(job=segmentation_benchmarks.mosaic)
+    small = jobs.add_parser("small_cnn", help="the test accuracy after 4 and 10 epochs")
+    small.add_argument("folder", type=Path)
+    small.set_defaults(job=segmentation_benchmarks.small_cnn)
     with tempfile.TemporaryDirectory() as scratch:
-        for job in (scores, whole, tables, sizes):
+        for job in (scores, whole, tables, sizes, masks, mosaic, small):
             job.add_argument("--keep", type=Path, default=Path(scratch), help="keep the runs here")
         options = parser.parse_args(arguments)
         options.job(options)

@@ -25,6 +25,7 @@ ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
 
 from matdl import BayesianMLPRegressor, MLPRegressor, fractal  # noqa: E402
+from matdl.data.labelled_images import whole_parts  # noqa: E402
 from matdl.data.micrographs import Micrograph, Micrographs  # noqa: E402
 from matdl.data.regions import grid_corners  # noqa: E402
 from matdl.hardware import Hardware  # noqa: E402
@@ -33,6 +34,10 @@ from matdl.synthetic.surfaces import oxidised_surfaces  # noqa: E402
 from matdl.tasks.micrographs.fitting import fusion_tasks  # noqa: E402
 from matdl.tasks.micrographs.plan import final_plan  # noqa: E402
 from matdl.tasks.micrographs.settings import FusionModel  # noqa: E402
+from matdl.tasks.segmentation.fitting import SegmenterTask  # noqa: E402
+from matdl.tasks.segmentation.settings import MaskSource, SegmenterModel  # noqa: E402
+from matdl.tasks.segmentation.sources import load_images  # noqa: E402
+from matdl.training.forecast import Forecast  # noqa: E402
 from matdl.training.ranks import Ranks  # noqa: E402
 
 
@@ -135,6 +140,29 @@ def model_trains(config: Path, ranks: Ranks, quick: bool) -> str:
     return f"{ranks.precision}; {', '.join(losses)}; the CPU predicts the same"
 
 
+def segmenter_trains(config: Path, ranks: Ranks, quick: bool) -> str:
+    values = yaml.safe_load(config.read_text())
+    values["training"] |= dict.fromkeys(("min_steps", "max_steps"), 2 if quick else 200)
+    model = build(SegmenterModel, values | {"pretrained": False})
+    size = {
+        "specimens": 2,
+        "fields": 1,
+        "height": 64 if quick else 256,
+        "width": 64 if quick else 256,
+    }
+    unset = dict.fromkeys(("path", "group", "fold", "group_pattern", "pixel_size_um"))
+    data = load_images(build(MaskSource, unset | {"synthetic": size}))
+    forecast = Forecast()
+    forecast.per_step = 1
+    task = SegmenterTask(data, whole_parts(data)[0], model, ranks, forecast)
+    predictor, item = task.fit(np.arange(2), seed=0).predictor, data.items[0]
+    here = predictor.segment(item.pixels).labels
+    predictor.network.cpu()
+    agreement = (here == predictor.segment(item.pixels).labels).mean()
+    assert agreement > 0.98, f"the CPU agrees on only {agreement:.1%} of the pixels"
+    return f"{(here == item.labels).mean():.0%} of a training image right; the CPU agrees"
+
+
 def table_networks_train(device: torch.device, quick: bool) -> str:
     """The same starts must end at the same weights as on the CPU, in both forms of the step."""
     x = np.random.default_rng(0).uniform(size=(100, 5))
@@ -172,6 +200,9 @@ def main(arguments: list[str] | None = None) -> int:
     for config in sorted((ROOT / "conf/model").glob("fusion*.yaml")):
         checks[f"model={config.stem} trains"] = partial(model_trains, config, ranks, quick)
 
+    for name in ("segmenter", "patch"):
+        config = ROOT / f"conf/model/{name}.yaml"
+        checks[f"model={name} trains"] = partial(segmenter_trains, config, ranks, quick)
     checks["table networks train"] = partial(table_networks_train, device, quick)
 
     failures = 0

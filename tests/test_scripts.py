@@ -17,7 +17,7 @@ sys.exit(gpu_check.main(["--device", "cpu", "--quick"]))
         [sys.executable, "-c", program], cwd=ROOT / "scripts", capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count(" trains: ") == len(list((ROOT / "conf/model").glob("fusion*")))
+    assert done.stdout.count(" trains: ") == len(list((ROOT / "conf/model").glob("fusion*"))) + 2
 
 
 def test_the_benchmark_measures_a_ratio(capsys):

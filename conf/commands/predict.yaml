@@ -7,6 +7,9 @@ input: ???
 output: outputs/predictions-${now:%Y%m%d-%H%M%S}-${random_suffix:}
 device: auto
 sheet: null
+join: null
+pixel_size_um: null
+group_pattern: null
 
 hydra:
   help:
@@ -18,3 +21,8 @@ hydra:
         output  gets predictions.csv; by default a new folder under outputs/
         device  auto, cpu or cuda
         sheet   a workbook's sheet, by name or number
+        join    a measurements.csv, for a model that was trained with data.join
+
+      For a segmentation model, which also writes masks/, overlays/ and measurements.csv:
+        pixel_size_um  without it, or a listing's column, lengths are in pixels
+        group_pattern  take the specimen from each file's name, as in SPECIMEN_*

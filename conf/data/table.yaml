@@ -13,4 +13,7 @@ exclude_rows: null
 group: null
 fold: null
 subset: null
+join: null
+join_on: null
+join_columns: [porosity]
 synthetic: toughness

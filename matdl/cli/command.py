@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
@@ -19,6 +19,10 @@ from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
 from matdl.errors import UserError, suggest
 from matdl.progress import log
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+SHOWN_ROWS = 20
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package, and a checkout beside it.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
@@ -68,6 +72,13 @@ def _one_line_errors(config_file: Path) -> Iterator[None]:
         sys.exit(130)
 
 
+def show(table: "pd.DataFrame", rows: int | None = None) -> None:
+    """Print the top of a table, which has so many ``rows`` in all."""
+    print(table.head(SHOWN_ROWS).to_string(index=False, float_format="{:.5g}".format))
+    if (more := (rows or len(table)) - SHOWN_ROWS) > 0:
+        print(f"... and {more} more")
+
+
 def run_directory() -> Path:
     """The folder that Hydra has chosen, and made, for this job."""
     return Path(HydraConfig.get().runtime.output_dir)
@@ -93,6 +104,8 @@ def _explain(error: Exception, config_file: Path) -> str:
             return f"Cannot read {key}; settings are written as key=value (see --help)."
         return f"Cannot read {error.override}; put the value in two quotes: \"{key}='{value}'\"."
     if several := re.match(r"Ambiguous value for argument '(.+?)=(.+)'", text):
+        if re.fullmatch(r"0,\d+", several[2]):
+            return f"Write {several[1]}={several[2].replace(',', '.')}, with a decimal point."
         return f'Write a list in brackets, as in "{several[1]}=[{several[2]}]", or add --multirun.'
     if unknown := re.match(r"Could not override '(.+?)'", text):
         return f"There is no setting {unknown[1]}; {suggest(unknown[1], _keys(config_file))}"

@@ -1,17 +1,17 @@
 """``matdl-predict``: apply a saved model."""
 
+import inspect
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from matdl.cli.command import COMMANDS, run_command
+from matdl.cli.command import COMMANDS, SHOWN_ROWS, run_command, show
+from matdl.errors import UserError
 from matdl.predictors.loading import load
 from matdl.predictors.tables.model import TableModel
 from matdl.progress import log
 from matdl.settings import Settings, parse
-
-SHOWN_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -21,26 +21,32 @@ class Request(Settings):
     output: str
     device: str
     sheet: str | None
+    join: str | None
+    pixel_size_um: float | None
+    group_pattern: str | None
 
 
 def predict(config: dict[str, Any]) -> None:
     request = parse(Request, config)
     model = load(request.model, request.device)
-    if isinstance(model, TableModel):
-        table = model.predict(request.input, request.output, request.sheet)
-        suffixes = [f"_{name}" for name in model.targets] if len(model.targets) > 1 else [""]
-        synthetic, items = model.synthetic, "rows"
-    else:
-        table = model.predict(request.input, request.output)
-        suffixes, synthetic, items = [""], model.description.synthetic, "images"
-    print(
-        _digest(table.head(SHOWN_ROWS), suffixes).to_string(
-            index=False, float_format="{:.5g}".format
+    options = {
+        key: getattr(request, key) for key in ("sheet", "join", "pixel_size_um", "group_pattern")
+    }
+    options = {key: value for key, value in options.items() if value is not None}
+    if unused := options.keys() - inspect.signature(model.predict).parameters:
+        raise UserError(
+            f"{request.model}: this kind of model has no use for {min(unused)}; remove it."
         )
-    )
-    if len(table) > SHOWN_ROWS:
-        print(f"... and {len(table) - SHOWN_ROWS} more")
-    if synthetic:
+    table = model.predict(request.input, request.output, **options)
+    items, suffixes = "images", [""]
+    if isinstance(model, TableModel):
+        items = "rows"
+        suffixes = [f"_{name}" for name in model.targets] if len(model.targets) > 1 else suffixes
+    if f"predicted{suffixes[0]}" in table:
+        show(_digest(table.head(SHOWN_ROWS), suffixes), len(table))
+    else:
+        show(table.filter(regex="^(id|porosity|fraction_.*|in_domain)$"))
+    if model.synthetic if isinstance(model, TableModel) else model.description.synthetic:
         log.warning("This model was trained on synthetic data.")
     if strangers := (~table[[f"in_domain{end}" for end in suffixes]].all(axis=1)).sum():
         log.warning(

@@ -23,20 +23,39 @@ def _table(config: dict[str, Any], folder: Path) -> None:
     learn_table(parse(TableRun, config), folder)
 
 
-# Each imports its own stack, which is slow to load.
-TASKS = {"micrographs": _micrographs, "table": _table}
+def _segmentation(config: dict[str, Any], folder: Path) -> None:
+    from matdl.tasks.segmentation.run import segment_micrographs
+    from matdl.tasks.segmentation.settings import SegmentationRun
+
+    segment_micrographs(parse(SegmentationRun, config), folder)
+
+
+def _small_images(config: dict[str, Any], folder: Path) -> None:
+    from matdl.tasks.small_images.run import classify_small_images
+    from matdl.tasks.small_images.settings import SmallImageRun
+
+    classify_small_images(parse(SmallImageRun, config), folder)
+
+
+# Each imports its own stack, which is slow to load. Beside it, a key that only its models have.
+TASKS = {
+    "micrographs": (_micrographs, "branches"),
+    "table": (_table, "name"),
+    "segmentation": (_segmentation, "method"),
+    "small_images": (_small_images, "set_aside"),
+}
 
 
 def train(config: dict[str, Any]) -> None:
     folder = run_directory()
     try:
-        task = config.pop("task")
-        if (task == "table") != ("name" in config["model"]):
+        job, key = TASKS[config.pop("task")]
+        if key not in config["model"]:
             raise UserError(
                 f"That model is not one for experiment={config['name']}; "
                 "change one of them (see --help)."
             )
-        TASKS[task](config, folder)
+        job(config, folder)
     finally:
         # Hydra made the folder, and a refused run leaves it empty.
         with suppress(OSError):

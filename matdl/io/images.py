@@ -15,8 +15,8 @@ from matdl.errors import UserError
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 MAX_PIXELS = 128_000_000
-# Prediction writes its pictures under this name, and they are never input.
-CLASS_MAPS = "class_maps"
+# Prediction writes its pictures under these names, and they are never input.
+CLASS_MAPS, OVERLAYS = "class_maps", "overlays"
 
 Pixels = NDArray[Any]
 
@@ -111,7 +111,7 @@ def find_images(folder: Path) -> list[Path]:
             name
             for name in folders
             if not name.startswith(".")
-            and name not in ("__MACOSX", CLASS_MAPS)
+            and name not in ("__MACOSX", CLASS_MAPS, OVERLAYS)
             and Path(parent, name).resolve() not in visited
         )
         found += [

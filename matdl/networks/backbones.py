@@ -1,5 +1,6 @@
 """timm backbones, and their pretrained weights."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,24 @@ def check_backbone(name: str) -> None:
 
 
 def make_backbone(name: str, stages: int, pretrained: bool | str = False) -> tuple[nn.Module, int]:
-    """The backbone cut after ``stages`` of its feature stages, and its number of features.
+    """The backbone cut after ``stages`` of its feature stages, and its number of features."""
+    backbone, (depth,) = make_encoder(name, [stages], pretrained, 3)
+    return backbone, depth
+
+
+def make_encoder(
+    name: str, stages: Sequence[int], pretrained: bool | str, channels: int
+) -> tuple[nn.Module, list[int]]:
+    """A backbone that gives the maps of these stages, and the number of features of each.
 
     ``pretrained`` is True for the named weights, or a file of weights for the whole backbone.
     """
     check_backbone(name)
-    options: dict[str, Any] = {"features_only": True, "out_indices": (stages,)}
+    options: dict[str, Any] = {
+        "features_only": True,
+        "out_indices": tuple(stages),
+        "in_chans": channels,
+    }
     architecture = name.partition(".")[0]
     if isinstance(pretrained, str):
         if not Path(pretrained).is_file():
@@ -31,14 +44,14 @@ def make_backbone(name: str, stages: int, pretrained: bool | str = False) -> tup
         backbone: Any = timm.create_model(
             name if pretrained is True else architecture, pretrained=bool(pretrained), **options
         )
-        return backbone, backbone.feature_info.channels()[0]
+        return backbone, backbone.feature_info.channels()
     except Exception as error:  # timm, the hub's client and torch share no narrower type.
         if not pretrained:
             raise UserError(
-                f"timm cannot cut {name} after stage {stages}; choose a convolutional backbone "
+                f"timm cannot cut {name} after stage {stages[-1]}; choose a convolutional backbone "
                 "or fewer stages."
             ) from error
-        make_backbone(name, stages)
+        make_encoder(name, stages, False, channels)
         if isinstance(pretrained, str):
             raise UserError(
                 f"{pretrained}: does not hold weights of {architecture}; "

@@ -42,11 +42,12 @@ def tinted(
     return Image.blend(picture.convert("RGB"), Image.fromarray(colours), TINT)
 
 
-def with_legend(picture: Image.Image, caption: str, classes: Sequence[str]) -> Image.Image:
+def with_legend(
+    picture: Image.Image, caption: str, classes: Sequence[str], colours: Sequence[str] = ()
+) -> Image.Image:
     """Add a strip below the picture, with the caption and each class's colour."""
-    font = _font()
-    lengths = [round(font.getlength(name)) + 2 * LINE for name in classes]
-    width = max(picture.width, round(font.getlength(caption)) + 12, *lengths)
+    lengths = [round(font().getlength(name)) + 2 * LINE for name in classes]
+    width = max(picture.width, round(font().getlength(caption)) + 12, *lengths)
     places, left, top = [], 6, picture.height + LINE + 4
     for length in lengths:
         if left + length > width + LINE:
@@ -56,15 +57,17 @@ def with_legend(picture: Image.Image, caption: str, classes: Sequence[str]) -> I
     page = Image.new("RGB", (width, top + LINE), "white")
     page.paste(picture)
     pen = ImageDraw.Draw(page)
-    pen.text((6, picture.height + 4), caption, "black", font)
-    for (left, top), name, colour in zip(places, classes, class_colours(len(classes)), strict=True):
+    pen.text((6, picture.height + 4), caption, "black", font())
+    for (left, top), name, colour in zip(
+        places, classes, colours or class_colours(len(classes)), strict=True
+    ):
         pen.rectangle((left, top, left + TEXT, top + TEXT), colour)
-        pen.text((left + LINE, top - 1), name, "black", font)
+        pen.text((left + LINE, top - 1), name, "black", font())
     return page
 
 
 @cache
-def _font() -> ImageFont.FreeTypeFont:
+def font() -> ImageFont.FreeTypeFont:
     # Pillow's own font has no Greek or Cyrillic, and matplotlib's is always installed.
     import matplotlib
 

@@ -1,7 +1,5 @@
 """Classifying many images, one at a time, and writing the results."""
 
-import re
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +13,9 @@ from matdl.io.atomic import whole, write_json
 from matdl.io.images import CLASS_MAPS, Pixels, pixel_digest
 from matdl.io.tables import write_csv
 from matdl.predictors.class_maps import tinted, with_legend
-from matdl.predictors.inputs import Input, Inputs, list_inputs
+from matdl.predictors.inputs import Inputs, list_inputs
 from matdl.predictors.micrographs import MicrographClassifier, Verdict
-from matdl.predictors.outputs import METRICS, PREDICTIONS, refuse_if_used
+from matdl.predictors.outputs import METRICS, PREDICTIONS, flat_names, refuse_if_used
 from matdl.progress import log, progress
 from matdl.validation.metrics import class_scores
 
@@ -35,7 +33,11 @@ def classify_all(model: MicrographClassifier, inputs: Inputs, output: Path | Non
         seen.append(pixel_digest(pixels) in training_images)
 
     probabilities, distances = [], []
-    for item, name in zip(progress(items, "Classifying", "image"), _map_names(items), strict=True):
+    for item, name in zip(
+        progress(items, "Classifying", "image"),
+        flat_names([item.id for item in items]),
+        strict=True,
+    ):
         pixels = item.read()
         verdict = model.classify(pixels)
         probabilities.append(verdict.probabilities[-1])
@@ -49,23 +51,12 @@ def classify_all(model: MicrographClassifier, inputs: Inputs, output: Path | Non
     true = [known.get(label_key(item.label), "") for item in items]
     if any(true):
         table.insert(1, "true", true)
-        table.attrs["metrics"] = _scores(table, model)
+        table.attrs["metrics"] = labelled_scores(table, model.classes, model.description.synthetic)
     if output:
         if any(true):
             write_json(output / METRICS, table.attrs["metrics"])
         write_csv(output / PREDICTIONS, table)
     return table
-
-
-def _map_names(items: list[Input]) -> list[str]:
-    """Flat names, which cannot leave the folder, and which differ even where case is ignored."""
-    stems = [re.sub(r"[/\\:]+", "_", str(Path(i.id).with_suffix(""))).lstrip("._") for i in items]
-    stems = [stem[-100:] for stem in stems]
-    counts = Counter(stem.casefold() for stem in stems)
-    return [
-        f"{stem}.png" if counts[stem.casefold()] == 1 else f"{stem} (row {number}).png"
-        for number, stem in enumerate(stems, 1)
-    ]
 
 
 def _write_map(path: Path, model: MicrographClassifier, pixels: Pixels, verdict: Verdict) -> None:
@@ -82,10 +73,10 @@ def _write_map(path: Path, model: MicrographClassifier, pixels: Pixels, verdict:
         with_legend(picture, caption, model.classes).save(draft, compress_level=1)
 
 
-def _scores(table: pd.DataFrame, model: MicrographClassifier) -> dict[str, Any]:
+def labelled_scores(table: pd.DataFrame, classes: list[str], synthetic: bool) -> dict[str, Any]:
     labelled = table[table["true"] != ""]
     metrics: dict[str, Any] = {
-        "trained_on_synthetic_data": model.description.synthetic,
+        "trained_on_synthetic_data": synthetic,
         "without_a_known_class": len(table) - len(labelled),
         "seen_in_training": list(table["id"][table["seen_in_training"]]),
     }
@@ -94,10 +85,9 @@ def _scores(table: pd.DataFrame, model: MicrographClassifier) -> dict[str, Any]:
         rows = labelled[labelled["seen_in_training"] == seen]
         if len(rows):
             true, predicted = (
-                rows[column].map(model.classes.index).to_numpy(int)
-                for column in ("true", "predicted")
+                rows[column].map(classes.index).to_numpy(int) for column in ("true", "predicted")
             )
-            metrics[key] = scores = class_scores(true, predicted, model.classes)
+            metrics[key] = scores = class_scores(true, predicted, classes)
             what = key.replace("_", " ")
             log.info("Right on %d of %d labelled %s.", scores["correct"], scores["total"], what)
     return metrics

@@ -1,12 +1,12 @@
 """The images that a user hands to a model, read one at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from matdl.data.catalogue import catalogue
+from matdl.data.catalogue import Entry, catalogue
 from matdl.errors import UserError
 from matdl.io.images import Pixels, plain_channels, read_image
 
@@ -19,6 +19,7 @@ class Input:
     source: Path | Pixels
     # What a listing or the image's folder calls it, if anything.
     label: str = ""
+    entry: Entry | None = None
 
     @property
     def name(self) -> str:
@@ -37,19 +38,21 @@ class Input:
         return plain_channels(self.source)
 
 
-def list_inputs(inputs: Inputs) -> list[Input]:
+def list_inputs(
+    inputs: Inputs, entries_of: Callable[[Path], list[Entry]] = catalogue
+) -> list[Input]:
     """Files keep their names as ids, and arrays get their positions."""
     found = []
     for number, given in enumerate(
         [inputs] if isinstance(inputs, str | Path | np.ndarray) else inputs
     ):
         if isinstance(given, str | Path):
-            entries = catalogue(Path(given).expanduser())
-            found += [Input(entry.id, entry.path, entry.label) for entry in entries]
+            entries = entries_of(Path(given).expanduser())
+            found += [Input(entry.id, entry.path, entry.label, entry) for entry in entries]
         else:
             found.append(Input(str(number), np.asarray(given)))
     if not found:
-        raise UserError("There is no image to classify; give at least one.")
+        raise UserError("There is no image; give at least one.")
     if len({item.id for item in found}) < len(found):
         return [replace(i, id=i.name) if isinstance(i.source, Path) else i for i in found]
     return found

@@ -1,21 +1,22 @@
 """Opening a saved model of any kind."""
 
-from collections.abc import Callable
-from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any
 
 from matdl.errors import UserError
-from matdl.predictors.store import DESCRIPTION, Stored, damaged, read_model
+from matdl.predictors.store import DESCRIPTION, damaged, read_model
 
-if TYPE_CHECKING:
-    from matdl.predictors.micrographs import MicrographClassifier
-    from matdl.predictors.tables.model import TableModel
+# Each kind's module and class. A saved model only chooses among these.
+KINDS = {
+    "micrograph_classifier": ("micrographs", "MicrographClassifier"),
+    "segmenter": ("segmentation.model", "SegmentationModel"),
+    "small_cnn": ("small_images", "SmallImageClassifier"),
+    "table": ("tables.model", "TableModel"),
+}
 
-    Model: TypeAlias = MicrographClassifier | TableModel
 
-
-def load(run: str | Path, device: str = "auto") -> "Model":
+def load(run: str | Path, device: str = "auto") -> Any:
     """Open a run folder, or its ``model/`` folder, offline and without running code from it.
 
     ``device`` is auto, cpu or cuda. Tables are always predicted on the CPU.
@@ -25,19 +26,16 @@ def load(run: str | Path, device: str = "auto") -> "Model":
     if folder is None:
         raise UserError(f"{run}: holds no saved model; give the folder of a finished run.")
     stored = read_model(folder)
-    restore: Callable[[Stored], Model]
-    if stored.kind == "table":
-        from matdl.predictors.tables.model import TableModel
-
-        restore = TableModel.restore
-    elif stored.kind == "micrograph_classifier":
-        from matdl.networks.devices import choose_device
-        from matdl.predictors.micrographs import MicrographClassifier
-
-        restore = partial(MicrographClassifier.restore, device=choose_device(device))
-    else:
+    if stored.kind not in KINDS:
         raise UserError(f"{folder}: holds an unknown kind of model, {stored.kind}; upgrade matdl.")
+    module, name = KINDS[stored.kind]
+    kind = getattr(import_module(f"matdl.predictors.{module}"), name)
+    place = []
+    if stored.kind != "table":
+        from matdl.networks.devices import choose_device
+
+        place = [choose_device(device)]
     try:
-        return restore(stored)
+        return kind.restore(stored, *place)
     except UserError as error:
         raise damaged(folder, str(error).rstrip(".")) from error

@@ -17,6 +17,7 @@ from matdl.errors import UserError
 from matdl.io.images import Pixels
 from matdl.networks.fusion import FusionDesign, FusionNetwork
 from matdl.predictors.store import Stored, write_model
+from matdl.predictors.weights import as_arrays, fill
 from matdl.settings import Limits, Settings, parse
 from matdl.validation.domain import DomainCheck
 
@@ -123,9 +124,7 @@ class MicrographClassifier:
         )
 
     def save(self, folder: Path) -> None:
-        weights = self.network.state_dict()
-        arrays = {f"network.{name}": tensor.cpu().numpy() for name, tensor in weights.items()}
-        arrays |= {f"domain.{name}": array for name, array in asdict(self.domain).items()}
+        arrays = as_arrays(self.network, self.domain)
         write_model(folder, Stored("micrograph_classifier", asdict(self.description), arrays))
 
     @classmethod
@@ -136,14 +135,5 @@ class MicrographClassifier:
             raise UserError("the property does not have one value a class")
         network = FusionNetwork(description.design, classes)
         width = network.branch(description.design.branches[0]).width
-        shapes = {f"network.{name}": tuple(t.shape) for name, t in network.state_dict().items()}
-        shapes |= {"domain.centre": (width,), "domain.whitening": (width, width)}
-        for name in sorted({*shapes, *stored.arrays}):
-            array = stored.arrays.get(name)
-            if array is None or array.shape != shapes.get(name) or not np.isfinite(array).all():
-                raise UserError(f"the array {name} does not fit the network")
-        network.load_state_dict(
-            {name: torch.tensor(stored.arrays[f"network.{name}"]) for name in network.state_dict()}
-        )
-        domain = DomainCheck(stored.arrays["domain.centre"], stored.arrays["domain.whitening"])
+        domain = fill(network, width, stored.arrays)
         return cls(description, network.to(device), domain)

@@ -1,16 +1,35 @@
 """Filling the templates, with users' text kept as text."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from matdl.io.atomic import write_text
 
+NOTHING_HELD_OUT = "nothing was held out (folds=0), so the score on a new specimen is unknown."
+UNITS = {
+    "specimen": "whole specimens",
+    "micrograph": "whole micrographs",
+    "block": "blocks of a micrograph",
+}
+
 
 def _percent(share: float | None) -> str:
     return "\N{EN DASH}" if share is None else f"{share:.0%}"
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Plain values, with None for NaN."""
+    return list(json.loads(table.to_json(orient="records", double_precision=15)))
+
+
+def opening(text: str, synthetic: bool) -> str:
+    """A report's first sentence."""
+    return f"On synthetic data, {text}" if synthetic else text[0].upper() + text[1:]
 
 
 def figure(value: Any) -> str:

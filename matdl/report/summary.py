@@ -3,17 +3,13 @@
 from typing import Any
 
 from matdl.errors import listed
+from matdl.report.pages import NOTHING_HELD_OUT, UNITS, opening
 from matdl.report.results import MODEL_NAMES, ClassificationResults
 
 HOW_TO_NAME = (
     "Name specimens by a listing's group column, by class/specimen/ folders or by "
     "data.group_pattern, with at least two in each class."
 )
-UNITS = {
-    "specimen": "whole specimens",
-    "micrograph": "whole micrographs",
-    "block": "blocks of a micrograph",
-}
 
 
 def holds_on_new_specimens(metrics: dict[str, Any]) -> bool:
@@ -36,20 +32,18 @@ def what_was_held_out(metrics: dict[str, Any]) -> str:
 
 def summary(results: ClassificationResults) -> list[str]:
     """The first sentence says what was held out and how that went. The rest qualify it."""
-    start = "On synthetic data, " if results.data.synthetic else ""
     if results.evaluation is None:
-        text = f"{start}nothing was held out (folds=0), so the score on a new specimen is unknown."
-        return [text[0].upper() + text[1:]]
+        return [opening(NOTHING_HELD_OUT, results.data.synthetic)]
     metrics, outputs = results.evaluation.metrics, results.description.design.outputs
     models = metrics["models"]
     answer = models[outputs[-1]]
     first = (
-        f"{start}with {what_was_held_out(metrics)} held out, the model named {answer['correct']} "
+        f"with {what_was_held_out(metrics)} held out, the model named {answer['correct']} "
         f"of {answer['total']} micrographs rightly ({answer['accuracy']:.0%}), against "
         f"{models['majority']['correct']} for always naming the commonest training class and "
         f"{models['brightness']['correct']} for a classifier that sees only brightness and contrast"
     )
-    first = first[0].upper() + first[1:]
+    first = opening(first, results.data.synthetic)
     if holds_on_new_specimens(metrics):
         low, high = answer["interval_95"]
         sentences = [

@@ -1,11 +1,14 @@
 """The one fold loop. It knows samples only by number, and neither X nor y."""
 
 import shutil
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
+
+import numpy as np
 
 from matdl.hardware import OneRank
 from matdl.predictors.store import Arrays
@@ -45,6 +48,8 @@ class Outcome:
     split: Split
     record: Arrays
     scores: Arrays
+    # Of the fit alone.
+    seconds: float
 
     @cached_property
     def by_sample(self) -> dict[int, Arrays]:
@@ -93,10 +98,13 @@ class FoldLoop:
         split: Split,
         save: Callable[[Predictor, Path], None] | None,
     ) -> Arrays:
+        started = time.perf_counter()
         fitted = task.fit(split.train, derive_seed(self.seed, name))
+        seconds = time.perf_counter() - started
         mine = self.ranks.mine(split.test.tolist())
         shares = self.ranks.gather([task.score(fitted.predictor, mine) if mine else {}])
         result = {f"fit/{key}": value for key, value in fitted.record.items()}
+        result["time/seconds"] = np.array([seconds])
         result |= {f"test/{key}": value for share in shares for key, value in share.items()}
         if self.ranks.is_first:
             if save:
@@ -108,8 +116,10 @@ class FoldLoop:
 
 
 def _unflatten(split: Split, result: Arrays) -> Outcome:
-    outcome = Outcome(split, {}, {})
-    for path, value in sorted(result.items()):
-        owner, key = path.split("/", 1)
-        (outcome.record if owner == "fit" else outcome.scores)[key] = value
-    return outcome
+    record, scores = under("fit", result), under("test", result)
+    return Outcome(split, record, scores, round(result["time/seconds"].item(), 1))
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    start = f"{prefix}/"
+    return {k.removeprefix(start): own for k, own in sorted(arrays.items()) if k.startswith(start)}

@@ -4,7 +4,8 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ from matdl.training.ranks import Ranks
 
 MOMENTUM = 0.9
 WARM_UP = 0.1
+
+Loss = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -57,8 +60,13 @@ class Schedule(Settings):
 
 
 class ClassifierModule(LightningModule):
-    def __init__(self, network: nn.Module, schedule: Schedule, steps: int) -> None:
+    def __init__(
+        self, network: nn.Module, schedule: Schedule, steps: int, loss: Loss | None = None
+    ) -> None:
         super().__init__()
+        self.loss = loss or partial(
+            functional.cross_entropy, label_smoothing=schedule.label_smoothing
+        )
         self.network, self.schedule, self.steps = network, schedule, steps
         # Loss and accuracy of each step. They stay on the device, so no step waits for it.
         self.history: list[Tensor] = []
@@ -66,9 +74,11 @@ class ClassifierModule(LightningModule):
     def training_step(self, batch: tuple[Tensor, Tensor], batch_idx: int) -> Tensor:
         inputs, labels = batch
         logits = self.network(inputs).float()
-        smoothing = self.schedule.label_smoothing
-        loss = functional.cross_entropy(logits, labels, label_smoothing=smoothing)
-        accuracy = (logits.argmax(1) == labels).float().mean()
+        loss = self.loss(logits, labels)
+        # A label beyond the classes marks a pixel that has none.
+        known = labels < logits.shape[1]
+        own = logits.detach().gather(1, (labels * known)[:, None])[:, 0]
+        accuracy = (known & (own >= logits.detach().amax(1))).sum() / known.sum().clamp(min=1)
         self.history.append(torch.stack([loss.detach(), accuracy]))
         return loss
 
@@ -76,8 +86,10 @@ class ClassifierModule(LightningModule):
         rate, decay = self.schedule.learning_rate, self.schedule.weight_decay
         optimiser: torch.optim.Optimizer
         if self.schedule.optimiser == "sgd":
+            # Fused, a first step that overflows in fp16 would leave the momentum uninitialised.
+            fused = self.trainer.precision != "16-mixed"
             optimiser = torch.optim.SGD(
-                self.parameters(), rate, MOMENTUM, weight_decay=decay, fused=True
+                self.parameters(), rate, MOMENTUM, weight_decay=decay, fused=fused
             )
         else:
             optimiser = torch.optim.AdamW(self.parameters(), rate, weight_decay=decay, fused=True)
@@ -91,20 +103,25 @@ class ClassifierModule(LightningModule):
 
 
 class PlannedBatches(LightningDataModule):
-    """Batches made on the device, from a (steps, batch) plan of item numbers.
+    """Batches made on the device, from a plan with a row for each step.
 
     The plan's rows all have one length, so no last batch of one upsets BatchNorm.
     """
 
-    def __init__(self, plan: Tensor, inputs: Callable[[Tensor], Tensor], labels: Tensor) -> None:
+    def __init__(self, plan: Tensor, make: Callable[[Tensor], tuple[Tensor, Tensor]]) -> None:
         super().__init__()
-        self.plan, self.inputs, self.labels = plan, inputs, labels
+        self.plan, self.make = plan, make
+
+    @classmethod
+    def of_items(cls, plan: Tensor, inputs: Callable[[Tensor], Tensor], labels: Tensor) -> Self:
+        """For a plan of item numbers."""
+        return cls(plan, lambda items: (inputs(items), labels[items]))
 
     def train_dataloader(self) -> Tensor:
         return self.plan
 
     def on_after_batch_transfer(self, batch: Tensor, dataloader_idx: int) -> tuple[Tensor, Tensor]:
-        return self.inputs(batch), self.labels[batch]
+        return self.make(batch)
 
 
 class StepProgress(Callback):
@@ -124,9 +141,10 @@ def fit_classifier(
     schedule: Schedule,
     ranks: Ranks,
     callbacks: list[Callback],
+    loss: Loss | None = None,
 ) -> NDArray[np.float32]:
     """Train in place, leave the network on the rank's device, and return (steps, 2) history."""
-    module = ClassifierModule(network.train(), schedule, len(batches.plan))
+    module = ClassifierModule(network.train(), schedule, len(batches.plan), loss)
     with warnings.catch_warnings():
         # Advice on workers and unused GPUs, which the user's settings have already answered.
         warnings.simplefilter("ignore", PossibleUserWarning)

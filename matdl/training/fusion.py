@@ -137,7 +137,7 @@ class FusionFitter:
             forecast.per_step = self.work_per_step(name)
             histories[name] = fit_classifier(
                 branch,
-                PlannedBatches(self._on_device(plan), inputs, labels),
+                PlannedBatches.of_items(self._on_device(plan), inputs, labels),
                 schedule,
                 self.ranks,
                 [StepProgress(f"{name.upper()}-ResNet", steps), forecast],

@@ -39,6 +39,7 @@ class Ranks(OneRank):
         self.precision = (
             training_precision(self.device) if hardware.precision == "auto" else hardware.precision
         )
+        self.description = f"{self.count} x {self.device.type}, {self.precision}"
         if not self.is_first:
             log.setLevel(logging.ERROR)
 

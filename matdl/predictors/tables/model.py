@@ -37,14 +37,17 @@ class TableModel:
         inputs: str | Path | pd.DataFrame,
         output: str | Path | None = None,
         sheet: str | int | None = None,
+        join: str | Path | None = None,
     ) -> pd.DataFrame:
         """A row for each row of a table, in the target's own units, with the table's columns.
 
         ``output`` is a folder for ``predictions.csv``. If the table has the target, the scores are
-        in ``attrs["metrics"]``.
+        in ``attrs["metrics"]``. ``join`` is a measurements.csv with inputs that the table lacks.
         """
         folder = Path(output).expanduser() if output else None
-        return predict_table(self.predictors, self.planners, self.synthetic, inputs, sheet, folder)
+        return predict_table(
+            self.predictors, self.planners, self.synthetic, inputs, sheet, join, folder
+        )
 
     def suggest(
         self,

@@ -1,12 +1,14 @@
 """Predicting the rows of a user's table, and writing the results."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from matdl.data.joining import joined
 from matdl.data.labels import label_key
 from matdl.errors import UserError
 from matdl.io.atomic import write_json
@@ -28,10 +30,18 @@ def predict_table(
     synthetic: bool,
     source: str | Path | pd.DataFrame,
     sheet_name: str | int | None,
+    join: str | Path | None,
     output: Path | None,
 ) -> pd.DataFrame:
     refuse_if_used(output)
     sheet = _sheet_of(source, sheet_name, (planners or predictors)[0].encoding)
+    if join:
+        wanted = predictors[0].encoding.numeric
+        lacking = [name for name in wanted if not matching_columns(sheet.cells.columns, name)]
+        sheet = joined(
+            replace(sheet, notes=[]), read_sheet(Path(join).expanduser()), lacking, None
+        )[0]
+        log.warning("%s", " ".join(sheet.notes))
     if planners and not _has_measurements(sheet, predictors[0].encoding, planners[0].encoding):
         log.info("The measured inputs are absent, so the model of the settings alone answers.")
         predictors = planners

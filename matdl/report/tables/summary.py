@@ -3,7 +3,7 @@
 from typing import Any
 
 from matdl.errors import listed
-from matdl.report.pages import figure
+from matdl.report.pages import NOTHING_HELD_OUT, figure, opening
 from matdl.report.tables.results import TableResults
 
 HOW_TO_NAME = "Name the column of specimens, batches or series with data.group."
@@ -26,13 +26,11 @@ def brief(scores: dict[str, Any]) -> str:
 def summary(results: TableResults) -> list[str]:
     """The first sentence says what was held out and how that went. The rest qualify it."""
     table = results.table
-    start = "On synthetic data, " if table.synthetic else ""
     leaks = []
     if table.leaks:
         leaks = [f"The score may rest on a leak of the target through {listed(list(table.leaks))}."]
     if results.evaluation is None:
-        text = f"{start}nothing was held out (folds=0), so the score on a new specimen is unknown."
-        return [text[0].upper() + text[1:], *leaks]
+        return [opening(NOTHING_HELD_OUT, table.synthetic), *leaks]
     metrics = results.evaluation.metrics
     scores, naive = metrics["scores"], metrics["naive"]
     if table.classes:
@@ -46,11 +44,11 @@ def summary(results: TableResults) -> list[str]:
             f"predicted {results.scale} with {brief(scores)}, against {figure(naive['mae'])} for "
             "always giving the training mean"
         )
-    first = f"{start}with {what_was_held_out(results, metrics)} held out, the model {outcome}"
+    first = f"with {what_was_held_out(results, metrics)} held out, the model {outcome}"
     first += (
         "." if metrics["holds_on_new_specimens"] else "; the score on a new specimen is unknown."
     )
-    sentences = [first[0].upper() + first[1:], *leaks, *_about_groups(results, metrics)]
+    sentences = [opening(first, table.synthetic), *leaks, *_about_groups(results, metrics)]
     if scores["accuracy"] <= naive["accuracy"] if table.classes else scores["mae"] >= naive["mae"]:
         sentences.append(
             "The model did no better than that baseline: see the rows that it missed most, and "

@@ -1,6 +1,5 @@
 """The files of a run on a table."""
 
-import json
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,15 +9,10 @@ import pandas as pd
 from matdl.io.atomic import write_text
 from matdl.io.tables import write_csv
 from matdl.report.figures import save_plots, write_table
-from matdl.report.pages import write_page
+from matdl.report.pages import records, write_page
 from matdl.report.tables import exploration, model_plots
 from matdl.report.tables.results import SCORE_NAMES, TableResults
 from matdl.report.tables.summary import summary, what_was_held_out
-
-
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Plain values, with None for NaN."""
-    return list(json.loads(table.to_json(orient="records", double_precision=15)))
 
 
 def write_report(results: TableResults, folder: Path) -> dict[str, Any]:
@@ -47,14 +41,14 @@ def write_report(results: TableResults, folder: Path) -> dict[str, Any]:
         },
         "notes": table.notes,
         "model": results.title,
-        "members": _records(results.models),
+        "members": records(results.models),
     }
     tables = {"statistics": exploration.statistics(results), **results.studies}
     if evaluation:
         metrics |= evaluation.metrics
-        metrics["leaderboard"] = _records(evaluation.leaderboard)
+        metrics["leaderboard"] = records(evaluation.leaderboard)
         metrics["importance"] = evaluation.importance["importance"].to_dict()
-        metrics["studies"] = {name: _records(own) for name, own in results.studies.items()}
+        metrics["studies"] = {name: records(own) for name, own in results.studies.items()}
         tables |= {"predictions": evaluation.predictions, "leaderboard": evaluation.leaderboard}
     for name, own in tables.items():
         write_table(folder / f"{name}.csv", own, table.synthetic)
@@ -68,9 +62,9 @@ def write_report(results: TableResults, folder: Path) -> dict[str, Any]:
         "results": results,
         "config": results.config,
         "names": SCORE_NAMES,
-        "statistics": _records(tables["statistics"]),
+        "statistics": records(tables["statistics"]),
         "held_out": what_was_held_out(results, metrics) if evaluation else None,
-        "worst": _records(_worst_rows(results)),
+        "worst": records(_worst_rows(results)),
     }
     write_page(folder / "report.html", "table.html", **values)
     write_page(folder / "methods.md", "table_methods.md", **values)

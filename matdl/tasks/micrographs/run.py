@@ -3,7 +3,6 @@
 import time
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +20,7 @@ from matdl.tasks.micrographs.plan import Plan, final_plan, grouped_plan, paper_p
 from matdl.tasks.micrographs.scoring import grouped_evaluation, paper_evaluation
 from matdl.tasks.micrographs.settings import ClassificationRun
 from matdl.tasks.micrographs.sources import load_micrographs, suited_to, write_images
-from matdl.tasks.provenance import versions
+from matdl.tasks.provenance import run_facts
 from matdl.tasks.run_folder import claim
 from matdl.training.patches import CanvasStore
 from matdl.training.ranks import Ranks
@@ -82,13 +81,7 @@ def classify_micrographs(run: ClassificationRun, path: Path) -> None:
             for name, own in outcomes.items()
             for outcome in own
         }
-        facts: dict[str, Any] = {
-            "experiment": run.name,
-            "seed": run.seed,
-            "data_digest": data.digest,
-            "hardware": f"{ranks.count} x {ranks.device.type}, {ranks.precision}",
-            "versions": versions("timm", "numba"),
-        }
+        facts = run_facts(run, data.digest, ranks.description, "timm", "numba")
         samples = _class_samples(data, next(iter(tasks.values())).store, description, ranks.device)
         results = ClassificationResults(
             data, description, config, facts, evaluation, paper, histories, samples

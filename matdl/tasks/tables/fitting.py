@@ -1,7 +1,6 @@
 """A recipe on a table, as a task for the fold loop."""
 
 import json
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +15,7 @@ from matdl.predictors.tables.predictor import Target, TargetPredictor, row_diges
 from matdl.tabular.augmenting import Rows
 from matdl.tabular.blending import Recipe, fit_recipe
 from matdl.tabular.explaining import permutation_losses
-from matdl.tasks.folds import Fitted, Outcome
+from matdl.tasks.folds import Fitted, Outcome, under
 from matdl.validation.distances import Matrix
 from matdl.validation.intervals import Intervals
 from matdl.validation.row_domain import RowDomain
@@ -52,7 +51,7 @@ class TableTask:
         self.explain, self.score_training = explain, score_training
 
     def fit(self, train: Indices, seed: int) -> Fitted[TableFit]:
-        started, table, inputs = time.perf_counter(), self.table, self.inputs.iloc[train]
+        table, inputs = self.table, self.inputs.iloc[train]
         encoding, classes = (
             Encoding.fit(inputs, table.units, table.zero_if_blank),
             len(table.classes),
@@ -72,7 +71,6 @@ class TableTask:
             predictor = TargetPredictor(target, encoding, blend.form, intervals, domain, seen)
         naive = (np.eye(classes)[rows.y] if classes else rows.y[:, None]).mean(axis=0)
         record = {"choices": np.frombuffer(json.dumps(blend.choices).encode(), np.uint8)}
-        record["seconds"] = np.array([time.perf_counter() - started])
         if self.score_training:
             record |= {f"outputs/{label}": form(rows.x) for label, form in forms.items()}
         return Fitted(TableFit(encoding, forms, naive, predictor, train), record)
@@ -95,11 +93,6 @@ class TableTask:
 def choices_of(outcome: Outcome) -> dict[str, Any]:
     choices: dict[str, Any] = json.loads(outcome.record["choices"].tobytes())
     return choices
-
-
-def under(prefix: str, arrays: Arrays) -> Arrays:
-    start = f"{prefix}/"
-    return {key.removeprefix(start): own for key, own in arrays.items() if key.startswith(start)}
 
 
 def pooled(outcomes: Sequence[Outcome], prefix: str = "outputs") -> tuple[Indices, Arrays]:

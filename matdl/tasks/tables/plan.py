@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from matdl.data.joining import joined
 from matdl.data.labels import in_natural_order
 from matdl.data.table import Table, check_groups, table_for
 from matdl.data.table_roles import as_list, assign_roles
@@ -52,6 +53,11 @@ def load_tables(source: TableSource) -> tuple[list[Table], pd.DataFrame | None]:
             source.sheet,
             lambda header: all(matching_columns(header, name) for name in wanted),
         )
+    if source.join:
+        other = read_sheet(Path(source.join).expanduser())
+        sheet, added = joined(sheet, other, as_list(source.join_columns), source.join_on)
+        inputs = as_list(source.inputs) + added if source.inputs else None
+        source = replace(source, measured=as_list(source.measured) + added, inputs=inputs)
     roles = assign_roles(sheet, source)
     return [
         table_for(name, roles, source, stand_in is not None) for name in roles.targets

@@ -21,7 +21,7 @@ from matdl.report.tables.results import TableResults
 from matdl.tabular.catalogue import MODELS
 from matdl.tabular.explaining import partial_dependence
 from matdl.tasks.folds import Fitted, FoldLoop
-from matdl.tasks.provenance import versions
+from matdl.tasks.provenance import run_facts
 from matdl.tasks.run_folder import RunFolder, claim
 from matdl.tasks.tables.fitting import ANSWER, TableTask, choices_of
 from matdl.tasks.tables.plan import Plan, load_tables, plan_for
@@ -110,13 +110,7 @@ def _learn_target(
 
     log.info("Writing the report.")
     assert choices
-    facts = {
-        "experiment": run.name,
-        "seed": run.seed,
-        "data_digest": table.digest,
-        "hardware": _hardware(plan),
-        "versions": versions("xgboost-cpu", "xgboost", "optuna"),
-    }
+    facts = run_facts(run, table.digest, _hardware(plan), "xgboost-cpu", "xgboost", "optuna")
     models = pd.DataFrame(
         {"model": MODELS[label].title, "weight": choices["weights"].get(label, 0.0)}
         | {"settings": choices["settings"][label], "trials": choices["trials"].get(label)}

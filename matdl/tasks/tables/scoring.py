@@ -88,7 +88,7 @@ def evaluate(plan: Plan, outcomes: Sequence[Outcome]) -> Evaluation:
         "scores": scores_of(table, rows, outputs[ANSWER]),
         "naive": scores_of(table, rows, outputs[NAIVE]),
         "by_fold": by_fold,
-        "fit_seconds": [round(o.record["seconds"].item(), 1) for o in outcomes],
+        "fit_seconds": [o.seconds for o in outcomes],
         "in_domain_share": float(answer["in_domain"].mean()),
         "repeatability": repeatability(
             table.y, identical_rows(table.inputs[table.settings]), bool(table.classes)

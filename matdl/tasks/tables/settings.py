@@ -17,6 +17,9 @@ Width = Annotated[int, Limits(ge=1)]
 class TableSource(Choices):
     path: str | None = None
     sheet: str | None = None
+    join: str | None = None
+    join_on: str | None = None
+    join_columns: Names = None
     synthetic: Literal["erosion", "toughness"] = "toughness"
 
 

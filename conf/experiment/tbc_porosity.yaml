@@ -1,0 +1,7 @@
+# @package _global_
+defaults:
+  - override /data: masks
+  - override /model: segmenter
+
+task: segmentation
+baselines: true

@@ -1,0 +1,75 @@
+"""Many small grey images with a class each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matdl.data.catalogue import catalogue
+from matdl.data.labelled_images import resized
+from matdl.data.labels import in_natural_order
+from matdl.data.tone import to_display
+from matdl.errors import UserError
+from matdl.io.idx import idx_files, read_idx
+from matdl.io.images import Pixels, read_image
+
+Stack = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class SmallImages:
+    """``pixels`` is (N, size, size). Labels, specimens and fixed folds are "" where not known."""
+
+    ids: list[str]
+    pixels: Stack
+    labels: list[str]
+    specimens: list[str]
+    folds: list[str]
+    synthetic: bool = False
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return in_natural_order(label for label in self.labels if label)
+
+    @cached_property
+    def digest(self) -> str:
+        about = repr((self.ids, self.labels, self.specimens, self.folds)).encode()
+        return sha256(about + self.pixels.tobytes()).hexdigest()
+
+
+def as_small(pixels: Pixels, size: int) -> Stack:
+    grey = to_display(pixels)
+    grey = grey if grey.ndim == 2 else grey.mean(axis=2).round().astype(np.uint8)
+    return grey if grey.shape == (size, size) else resized(grey, (size, size))
+
+
+def read_small_images(path: Path, size: int, group_pattern: str | None = None) -> SmallImages:
+    """From a folder of IDX files, whose test set is a fixed fold; class folders; or a listing."""
+    files = idx_files(path)
+    if not files:
+        entries = catalogue(path, group_pattern=group_pattern)
+        pixels = np.stack([as_small(read_image(entry.path).pixels, size) for entry in entries])
+        columns = [(e.id, e.label, e.specimen, e.fold or "") for e in entries]
+        ids, labels, specimens, folds = map(list, zip(*columns, strict=True))
+        return SmallImages(ids, pixels, labels, specimens, folds)
+    ids, stacks, labels, folds = [], [], [], []
+    for part in ("train", "test"):
+        if (part, "images") not in files:
+            continue
+        stack = read_idx(files[part, "images"], 3)
+        named = files.get((part, "labels"))
+        own = [str(label) for label in read_idx(named, 1)] if named else [""] * len(stack)
+        if len(own) != len(stack):
+            raise UserError(
+                f"{named}: has {len(own)} labels for {len(stack)} images; get it again."
+            )
+        stacks.append(np.stack([as_small(image, size) for image in stack]))
+        ids += [f"{part} {number}" for number in range(1, len(stack) + 1)]
+        labels += own
+        folds += ["test" if part == "test" else ""] * len(stack)
+    if not stacks:
+        raise UserError(f"{path}: holds labels but no images; add train-images-idx3-ubyte.gz.")
+    return SmallImages(ids, np.concatenate(stacks), labels, [""] * len(ids), folds)

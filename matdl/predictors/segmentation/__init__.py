@@ -1,0 +1,1 @@
+"""Saved segmentation models, and what is measured on their masks."""

@@ -1,0 +1,1 @@
+"""Classifying small images with the erosion paper's network."""

@@ -1,0 +1,78 @@
+"""Fitting a segmenter to labelled images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from matdl.data.labelled_images import Labels
+from matdl.data.mask_classes import UNLABELLED
+from matdl.networks.segmenters import PatchSegmenter, Segmenter
+from matdl.settings import Limits
+from matdl.training.branch import PlannedBatches, Schedule, StepProgress, fit_classifier
+from matdl.training.crops import CropCutter, Cropping, plan_centres
+from matdl.training.forecast import Forecast
+from matdl.training.ranks import Ranks
+
+# In pixels: a class that a batch barely touches does not swing its loss.
+SMOOTHING = 20
+
+
+@dataclass(frozen=True)
+class SegmenterTraining(Schedule):
+    """An epoch is as many crops as tile the images."""
+
+    # The weight of minus the mean log Dice, beside the cross-entropy.
+    overlap: Annotated[float, Limits(ge=0)]
+    cropping: Cropping
+
+    def steps_for(self, labels: Sequence[Labels], crop: int) -> int:
+        return self.steps(max(1, sum(own.size for own in labels) // crop**2))
+
+
+def pixel_loss(logits: Tensor, labels: Tensor, overlap: float) -> Tensor:
+    """Over the labelled pixels of a batch. Dice makes a rare class count as much as any."""
+    classes = torch.arange(logits.shape[1], device=labels.device)[:, None, None]
+    wanted, known = (labels[:, None] == classes).float(), (labels != UNLABELLED)[:, None]
+    logs = functional.log_softmax(logits.contiguous(), dim=1)
+    said, over = logs.exp() * known, (0, 2, 3)
+    true, shared = wanted.sum(over), (said * wanted).sum(over)
+    dice = (2 * shared + SMOOTHING) / (said.sum(over) + true + SMOOTHING)
+    # The logarithm keeps pulling at a class that has all but vanished from the predictions.
+    missed = -(dice.log() * (true > 0)).sum() / (true > 0).sum().clamp(min=1)
+    return overlap * missed - (logs * wanted).sum() / true.sum().clamp(min=1)
+
+
+def fit_segmenter(
+    network: Segmenter,
+    canvases: Sequence[NDArray[np.float16]],
+    labels: Sequence[Labels],
+    classes: int,
+    crop: int,
+    training: SegmenterTraining,
+    ranks: Ranks,
+    seed: int,
+    forecast: Forecast,
+) -> NDArray[np.float32]:
+    """Train in place, and return (steps, 2) of loss and accuracy."""
+    steps, each = training.steps_for(labels, crop), max(2, training.batch_size // ranks.count)
+    count = steps * each * ranks.count
+    centres, favour = plan_centres(labels, classes, count, training.cropping.balance, seed)
+    plan = torch.from_numpy(centres).view(ranks.count, steps, each, 3)[ranks.index]
+    generator = torch.Generator(ranks.device).manual_seed(seed + ranks.index)
+    cutter = CropCutter(canvases, labels, crop, training.cropping, generator)
+    callbacks = [StepProgress("Training", steps), forecast]
+    if isinstance(network, PatchSegmenter):
+        network.offsets.copy_(torch.from_numpy(-np.log(favour)))
+        return fit_classifier(
+            network, PlannedBatches(plan, cutter.around), training, ranks, callbacks
+        )
+    loss = partial(pixel_loss, overlap=training.overlap)
+    batches = PlannedBatches(plan, cutter.containing)
+    return fit_classifier(network, batches, training, ranks, callbacks, loss)
