@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import yaml
 from scipy.optimize import approx_fprime
 from sklearn.base import is_classifier
 from sklearn.datasets import make_friedman1
@@ -80,10 +81,12 @@ def test_every_model_learns_values_and_classes(name):
     assert np.mean(shares.argmax(axis=1) == 2 * classes_of(TRUTH, 2)) > 0.7
 
 
-@pytest.mark.parametrize("config", sorted((ROOT / "conf/model").glob("[!ef]*.yaml")), ids=str)
+@pytest.mark.parametrize(
+    "config",
+    [own for own in sorted((ROOT / "conf/model").iterdir()) if own.stem in MODELS],
+    ids=str,
+)
 def test_each_config_offers_settings_that_its_model_has(config):
-    import yaml
-
     name, *keys = yaml.safe_load(config.read_text()).items()
     known = build(Member(name[1]), Size(100, 5, 0)).get_params()
     assert {key for key, _ in keys} | set(MODELS[name[1]].space) <= set(known)
