@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from html.parser import HTMLParser
 
 import numpy as np
@@ -20,7 +21,7 @@ from matdl.cli.train import main
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes longer than these tiny models' training."""
-    monkeypatch.setattr("matdl.report.classification.save_plot", lambda *_: "")
+    monkeypatch.setattr("matdl.report.classification.save_plots", lambda *_: defaultdict(str))
 
 
 def train(folder, *arguments):
