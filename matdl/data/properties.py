@@ -12,7 +12,7 @@ from matdl.data.labels import label_key
 from matdl.errors import UserError
 from matdl.io.columns import column_key
 from matdl.io.grids import Rows
-from matdl.io.numbers import Kind, kind_of, number
+from matdl.io.numbers import Kind, kind_of, number, unit_of
 from matdl.io.tables import read_cells
 from matdl.settings import Settings
 
@@ -100,7 +100,7 @@ def _header_row(rows: Rows, keys: list[str]) -> int | None:
 
 
 def _number(text: str, place: str, doubtful_marks: str) -> float:
-    if kind_of(text) is not Kind.NUMBER:
+    if kind_of(text) is not Kind.NUMBER or unit_of(text):
         raise UserError(f"{place}: {text!r} is not a number; write it like 440.5 or 440.5 ± 47.")
     if parts := re.fullmatch(rf"([+-]?[1-9]\d{{0,2}})[{doubtful_marks}](\d{{3}})", text):
         raise UserError(

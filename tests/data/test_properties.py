@@ -29,6 +29,7 @@ def test_tables_as_people_save_them(tmp_path, text):
     [
         ("c,v\n0,440\n", "no row for the class 10"),
         ("c,v\n0,440\n10,high\n", "row 3: 'high' is not a number"),
+        ("c,v\n0,440 MPa\n10,1.2 GPa\n", "row 2: '440 MPa' is not a number"),
         ("c;v\n0;1,440\n10;2\n", "thousands or decimals"),
         ("c;v\n0;1.440\n10;950\n", "thousands or decimals"),
         ("c,v\n0,440\n0,450\n10,1\n", "repeats the class"),
