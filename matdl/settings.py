@@ -5,6 +5,12 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from matdl.errors import UserError
 
 T = TypeVar("T")
+# A setting that takes one name, a list of them, or none.
+Names = str | list[str] | None
+
+
+def as_list(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or [])
 
 
 class Settings:

@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 from matdl.data.labels import in_natural_order, label_key
 from matdl.errors import UserError, listed, suggest
 from matdl.io.masks import MAX_VALUES, TRANSPARENT, Mask, value_key
-from matdl.settings import Settings
+from matdl.settings import Names, Settings, as_list
 
 UNLABELLED = 255
 # Not non_pore, nor crack-free.
 PORE_NAME = re.compile(r"^(?!no|without|.*free).*(pores?|porosity|voids?|cracks?)(?![a-z])")
 OUTSIDE_NAME = re.compile(r"mount|resin|epoxy|substrate|bond")
 
-Names = str | list[str] | None
 # A mask's values and, for a palette, their colours.
 Contents = tuple[list[str], list[str] | None]
 
@@ -62,7 +61,7 @@ class MaskClasses(Settings):
         """``masks`` is by file name. ``prefix`` stands before the settings' keys in messages."""
         palette = _shared_palette(list(masks.values()))
         by_file = {name: own[0] if palette else _as_colours(own) for name, own in masks.items()}
-        unlabelled = [_spelt(typed, palette) for typed in _as_list(choices.unlabelled)]
+        unlabelled = [_spelt(typed, palette) for typed in as_list(choices.unlabelled)]
         found = {value for own in by_file.values() for value in own}
         if isinstance(choices.classes, dict):
             named = {_spelt(typed, palette): name for typed, name in choices.classes.items()}
@@ -89,7 +88,7 @@ class MaskClasses(Settings):
             )
         colours = [palette.get(value, "#000000") for value in values] if palette else None
         spelt = {
-            key: [_spelt(t, palette) for t in _as_list(getattr(choices, key))]
+            key: [_spelt(t, palette) for t in as_list(getattr(choices, key))]
             for key in ("pore", "material")
         }
         return cls(
@@ -129,10 +128,6 @@ class MaskClasses(Settings):
             return None
         lacking = f"{prefix}material=CLASS" if self.pore else f"{prefix}pore=CLASS"
         return f"No porosity is given, since the classes' roles are not clear; add {lacking}."
-
-
-def _as_list(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or [])
 
 
 def _in_order(values: set[str]) -> list[str]:
@@ -180,7 +175,7 @@ def _roles(
 
     def places(setting: str) -> list[int]:
         found = []
-        for typed, value in zip(_as_list(getattr(choices, setting)), spelt[setting], strict=True):
+        for typed, value in zip(as_list(getattr(choices, setting)), spelt[setting], strict=True):
             if label_key(typed) not in keys and value not in values:
                 raise UserError(
                     f"There is no class {typed} ({prefix}{setting}); {suggest(typed, names)}"

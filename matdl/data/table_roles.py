@@ -13,14 +13,9 @@ from matdl.errors import UserError, listed
 from matdl.io.columns import find_column, require_column, require_columns
 from matdl.io.numbers import Kind
 from matdl.io.sheet import Sheet
-from matdl.settings import Settings
+from matdl.settings import Names, Settings, as_list
 
-Names = str | list[str] | None
 UNMARKED = {"", "0", "false", "no", "n", "falsch", "nein"}
-
-
-def as_list(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or [])
 
 
 @dataclass(frozen=True)

@@ -59,12 +59,9 @@ def require_column(place: Path | str, columns: Iterable[str], name: str, setting
             raise UserError(
                 f"{place}: has {others[0]} in place of {name} ({setting}); convert it to that unit."
             )
-        raise UserError(f"{place}: has no column {name} ({setting}); {closest(name, columns)}")
+        closest = suggest(name, columns, column_key)
+        raise UserError(f"{place}: has no column {name} ({setting}); {closest}")
     return column
-
-
-def closest(name: str, columns: Iterable[str]) -> str:
-    return suggest(name, columns, column_key)
 
 
 def require_columns(

@@ -9,12 +9,13 @@ import pandas as pd
 from matdl.data.joining import joined
 from matdl.data.labels import in_natural_order
 from matdl.data.table import Table, check_groups, table_for
-from matdl.data.table_roles import as_list, assign_roles
+from matdl.data.table_roles import assign_roles
 from matdl.errors import UserError, suggest
 from matdl.io.columns import matching_columns
 from matdl.io.sheet import Sheet, read_sheet
 from matdl.predictors.tables.encoding import Encoding
 from matdl.seeds import derive_seed
+from matdl.settings import as_list
 from matdl.synthetic.tables import STAND_INS
 from matdl.tabular.blending import Recipe
 from matdl.tabular.catalogue import Size, model_named

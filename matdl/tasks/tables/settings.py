@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from matdl.data.table_roles import Choices, Names
+from matdl.data.table_roles import Choices
 from matdl.errors import UserError
-from matdl.settings import Limits, Settings
+from matdl.settings import Limits, Names, Settings
 from matdl.tabular.augmenting import Augmentation
 from matdl.tabular.search import Search
 from matdl.tasks.settings import Run

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from matdl.data.labels import in_natural_order
-from matdl.data.table_roles import as_list
 from matdl.progress import log
 from matdl.seeds import derive_seed
+from matdl.settings import as_list
 from matdl.tabular.augmenting import Augmentation
 from matdl.tabular.blending import Recipe
 from matdl.tabular.members import Member
@@ -181,7 +181,7 @@ class Studies:
     def _repeated(self, name: str, groups: Any, repeats: int) -> list[Line]:
         holdout = self.run.study.holdout
         splits = repeated_holdouts(groups, holdout.share, repeats, derive_seed(self.run.seed, name))
-        recipe, labels = replace(self.recipe, compared={}), [ANSWER]
+        recipe = replace(self.recipe, compared={})
         if labels := as_list(holdout.models):
             models = {label: self.recipe.members.get(label, Member(label)) for label in labels}
             recipe = replace(recipe, members={}, compared=models)
